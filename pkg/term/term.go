@@ -71,7 +71,8 @@ const Any Slot = -1
 // OpenMap is a pattern that matches any [Map] that has at least its keys.
 type OpenMap []Field
 
-// Limits on a message, which [Parse] and [ParseJSON] enforce.
+// Limits on a message, which [Parse] and [ParseJSON] enforce. A list, map or
+// compound is one level deeper than its deepest part; other terms have depth 0.
 const (
 	MaxSize  = 1 << 20
 	MaxDepth = 128

@@ -1,0 +1,70 @@
+package term
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// maxExponent keeps arithmetic on exponents far from overflow.
+const maxExponent = 999_999_999_999_999
+
+// A scientific is the exact number d.ddd × 10^exponent. Equal values have equal
+// fields, and the zero value is zero.
+type scientific struct {
+	sign     int
+	digits   string // no leading or trailing zero
+	exponent int64
+}
+
+// scientificOf takes a well-formed decimal number apart. It reports false if
+// the exponent is out of range.
+func scientificOf(text string) (scientific, bool) {
+	n := scientific{sign: 1}
+	if rest, negative := strings.CutPrefix(text, "-"); negative {
+		n.sign, text = -1, rest
+	}
+	exponent := "0"
+	if i := strings.IndexAny(text, "eE"); i >= 0 {
+		text, exponent = text[:i], text[i+1:]
+	}
+	whole, fraction, _ := strings.Cut(text, ".")
+	significant := strings.TrimLeft(whole+fraction, "0")
+	if significant == "" {
+		return scientific{}, true
+	}
+	written, err := strconv.ParseInt(exponent, 10, 62) // two bits spare for the sum
+	n.digits = strings.TrimRight(significant, "0")
+	n.exponent = written + int64(len(significant)-len(fraction)-1)
+	return n, err == nil && max(n.exponent, -n.exponent) <= maxExponent
+}
+
+// scientificOfFloat returns the value that f prints with.
+func scientificOfFloat(f float64) scientific {
+	var room [32]byte
+	n, _ := scientificOf(string(strconv.AppendFloat(room[:0], f, 'e', -1, 64)))
+	return n
+}
+
+// decimal returns the canonical spelling of n, which is not zero. It always has
+// a point, so that it is never read back as an integer.
+func (n scientific) decimal() Decimal {
+	sign := ""
+	if n.sign < 0 {
+		sign = "-"
+	}
+	switch e := n.exponent; {
+	case -6 <= e && e < 0:
+		return Decimal(sign + "0." + "00000"[:-e-1] + n.digits)
+	case 0 <= e && e < int64(len(n.digits)-1):
+		return Decimal(sign + n.digits[:e+1] + "." + n.digits[e+1:])
+	}
+	return Decimal(sign + n.digits[:1] + "." + cmp.Or(n.digits[1:], "0") + "e" + strconv.FormatInt(n.exponent, 10))
+}
+
+func (n scientific) compare(m scientific) int {
+	if n.sign != m.sign {
+		return cmp.Compare(n.sign, m.sign)
+	}
+	return n.sign * cmp.Or(cmp.Compare(n.exponent, m.exponent), strings.Compare(n.digits, m.digits))
+}
