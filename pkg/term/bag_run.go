@@ -12,7 +12,7 @@ type run struct {
 	entries []*Entry // nil is a hole; those past len(seqs) are waiting
 	seqs    []uint64 // of the ordered entries, holes included
 	holes   int
-	head    int // the entries before it are all holes
+	head    int // the entries before it are all holes, and their seqs are stale
 
 	indexes []shapeIndex // only in the run of a family
 }
@@ -20,11 +20,18 @@ type run struct {
 func (r *run) len() int { return len(r.entries) - r.holes }
 
 func (r *run) insert(e *Entry) {
-	n := len(r.seqs)
-	if n == len(r.entries) && (n == 0 || r.seqs[n-1] < e.Seq) {
+	if n := len(r.seqs); n == len(r.entries) && (n == 0 || r.seqs[n-1] < e.Seq) {
 		r.entries, r.seqs = append(r.entries, e), append(r.seqs, e.Seq)
-	} else if i, found := r.search(e.Seq); found && r.entries[i] == nil {
-		r.entries[i], r.holes, r.head = e, r.holes-1, min(r.head, i) // a deletion undone
+		return
+	}
+	// A deletion that is undone usually finds its hole still there.
+	i, hasHole := r.search(e.Seq)
+	if r.head > 0 && e.Seq < r.seqs[r.head] {
+		r.head--
+		i, hasHole = r.head, true
+	}
+	if hasHole {
+		r.entries[i], r.seqs[i], r.holes = e, e.Seq, r.holes-1
 	} else {
 		r.entries = append(r.entries, e)
 	}
@@ -33,16 +40,14 @@ func (r *run) insert(e *Entry) {
 // search finds seq among the ordered entries.
 func (r *run) search(seq uint64) (i int, found bool) {
 	last := len(r.seqs) - 1
-	if last < r.head || seq < r.seqs[0] || seq > r.seqs[last] {
+	if last < r.head || seq < r.seqs[r.head] || seq > r.seqs[last] {
 		return 0, false
-	}
-	if r.seqs[r.head] == seq {
-		return r.head, true
 	}
 	// Seqs are distinct integers, so the distance from either end's bounds the
 	// place. With few gaps that leaves little to search.
-	low := last - int(min(r.seqs[last]-seq, uint64(last)))
-	high := int(min(seq-r.seqs[0], uint64(last)))
+	span := uint64(last - r.head)
+	low := last - int(min(r.seqs[last]-seq, span))
+	high := r.head + int(min(seq-r.seqs[r.head], span))
 	i, found = slices.BinarySearch(r.seqs[low:high+1], seq)
 	return low + i, found
 }
@@ -87,10 +92,10 @@ func (r *run) merge() {
 	r.seqs = append(r.seqs, make([]uint64, len(waiting))...)
 	to := len(r.entries) - 1
 	for _, e := range slices.Backward(waiting) {
-		for ; from >= 0 && r.seqs[from] > e.Seq; from, to = from-1, to-1 {
+		for ; from >= r.head && r.seqs[from] > e.Seq; from, to = from-1, to-1 {
 			r.entries[to], r.seqs[to] = r.entries[from], r.seqs[from]
 		}
-		r.entries[to], r.seqs[to], r.head = e, e.Seq, min(r.head, to)
+		r.entries[to], r.seqs[to] = e, e.Seq
 		to--
 	}
 }
@@ -117,10 +122,22 @@ func (r *run) sparse() []*Entry {
 	return slices.Clip(r.entries[r.head:])
 }
 
-// dense returns the entries in order.
+// dense returns the entries in order. It moves only those before the last hole,
+// which a caller that reads from the oldest has to pass anyway.
 func (r *run) dense() []*Entry {
-	if r.order(); r.holes > r.head {
-		r.compact()
+	r.order()
+	end := r.head
+	for unseen := r.holes - r.head; unseen > 0; end++ {
+		if r.entries[end] == nil {
+			unseen--
+		}
 	}
+	for from, to := end-1, end-1; from >= r.head; from-- {
+		if e := r.entries[from]; e != nil {
+			r.entries[from], r.entries[to], r.seqs[to] = nil, e, r.seqs[from]
+			to--
+		}
+	}
+	r.head = r.holes
 	return r.sparse()
 }

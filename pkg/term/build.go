@@ -18,9 +18,7 @@ func New(name string, args ...Term) Term {
 	}
 	c := newCompound(len(args))
 	c.Name = name
-	for i, arg := range args {
-		c.Args[i] = arg
-	}
+	copy(c.Args, args)
 	return c
 }
 

@@ -2,6 +2,7 @@ package term
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -44,6 +45,44 @@ func scientificOfFloat(f float64) scientific {
 	var room [32]byte
 	n, _ := scientificOf(string(strconv.AppendFloat(room[:0], f, 'e', -1, 64)))
 	return n
+}
+
+var largestFloat = scientificOfFloat(math.MaxFloat64)
+
+// magnitude returns the float that prints as the absolute value of n, if any.
+//
+// It keeps the ends of the range from ParseFloat, which is a hundred times
+// slower there: a message full of 5e-324 would take seconds.
+func (n scientific) magnitude() (f float64, ok bool) {
+	const longestFloat, lowestNormal, lowest = 17, -307, -324
+	if n.sign == 0 {
+		return 0, true
+	}
+	n.sign = 1
+	if len(n.digits) > longestFloat || n.exponent < lowest || n.compare(largestFloat) > 0 {
+		return 0, false
+	}
+	if n.exponent >= lowestNormal {
+		f = n.scaled(0)
+		return f, scientificOfFloat(f) == n
+	}
+	// Scaling rounds three times, so the answer may be a neighbour.
+	near := math.Float64bits(n.scaled(300) * 1e-300)
+	for bits := max(near, 4) - 3; bits <= near+3; bits++ {
+		if f = math.Float64frombits(bits); scientificOfFloat(f) == n {
+			return f, true
+		}
+	}
+	return 0, false
+}
+
+// scaled returns the float nearest to the absolute value of n × 10^power.
+func (n scientific) scaled(power int64) float64 {
+	var room [32]byte
+	text := append(append(room[:0], n.digits...), 'e')
+	text = strconv.AppendInt(text, n.exponent+power-int64(len(n.digits)-1), 10)
+	f, _ := strconv.ParseFloat(string(text), 64)
+	return f
 }
 
 // decimal returns the canonical spelling of n, which is not zero. It always has

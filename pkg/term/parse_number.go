@@ -94,18 +94,22 @@ func longInteger(digits string, sign int64) Term {
 // fractional returns a Float if that would print with the value of text, and
 // otherwise a Decimal. It returns nil if the exponent is out of range.
 func fractional(text string) Term {
-	f, err := strconv.ParseFloat(text, 64)
-	if err == nil && len(text) <= float64Digits+1 && math.Abs(f) > 1e-300 {
+	if len(text) <= float64Digits+1 && strings.IndexByte(text, 'e') < 0 && strings.IndexByte(text, 'E') < 0 {
+		f, _ := strconv.ParseFloat(text, 64)
 		return Float(f)
 	}
 	exact, ok := scientificOf(text)
 	if !ok {
 		return nil
 	}
-	if err == nil && exact == scientificOfFloat(f) {
-		return Float(f)
+	f, ok := exact.magnitude()
+	switch {
+	case !ok:
+		return exact.decimal()
+	case text[0] == '-':
+		return Float(-f)
 	}
-	return exact.decimal()
+	return Float(f)
 }
 
 // radix returns the base that the letter after a 0 selects, or 0.
