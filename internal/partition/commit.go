@@ -1,0 +1,135 @@
+package partition
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+)
+
+// format is the version of the journal and of snapshots.
+const format = 1
+
+// ErrIncompatible marks stored data that this program must not open.
+var ErrIncompatible = errors.New("the stored data does not fit")
+
+var errCorrupt = errors.New("the journal is damaged")
+
+// maxPartSize is the most entries that one stream message holds. A larger
+// commit takes several, and counts only once its last is stored.
+const maxPartSize = 4 << 20
+
+// header starts each stream message. It says all that a new owner needs, so
+// recovery begins by reading the last one.
+type header struct {
+	first, last bool   // which part of its commit this is
+	epoch       uint64 // the sequence of the owner's first commit
+	time        int64  // Unix milliseconds
+	serial      uint64 // the last that Tx.Serial gave
+	snapshot    snapshotName
+}
+
+const headerSize = 2 + 5*8
+
+const (
+	flagFirst = 1 << iota
+	flagLast
+)
+
+// put writes h over the first headerSize bytes of dst.
+func (h header) put(dst []byte) {
+	dst[0], dst[1] = format, 0
+	if h.first {
+		dst[1] |= flagFirst
+	}
+	if h.last {
+		dst[1] |= flagLast
+	}
+	for i, field := range [...]uint64{h.epoch, uint64(h.time), h.serial, h.snapshot.epoch, h.snapshot.through} {
+		binary.BigEndian.PutUint64(dst[2+8*i:], field)
+	}
+}
+
+func parseHeader(message []byte) (header, error) {
+	if len(message) > 0 && message[0] != format {
+		return header{}, fmt.Errorf("%w: it has format %d, and this comity reads format %d; use a newer comity",
+			ErrIncompatible, message[0], format)
+	}
+	if len(message) < headerSize {
+		return header{}, fmt.Errorf("%w: a commit has no header", errCorrupt)
+	}
+	field := func(i int) uint64 { return binary.BigEndian.Uint64(message[2+8*i:]) }
+	return header{
+		first: message[1]&flagFirst != 0, last: message[1]&flagLast != 0,
+		epoch: field(0), time: int64(field(1)), serial: field(2),
+		snapshot: snapshotName{epoch: field(3), through: field(4)},
+	}, nil
+}
+
+// partCount returns how many stream messages a commit takes.
+func partCount(commit []byte) int {
+	return max((len(commit)-headerSize+maxPartSize-1)/maxPartSize, 1)
+}
+
+// parts yields the stream messages of a commit, whose first headerSize bytes
+// are room for a header.
+func parts(h header, commit []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		count := partCount(commit)
+		for i := range count {
+			// Each header overwrites the end of a part that is already stored.
+			part := commit[i*maxPartSize : min((i+1)*maxPartSize+headerSize, len(commit))]
+			h.first, h.last = i == 0, i == count-1
+			h.put(part)
+			if !yield(part) {
+				return
+			}
+		}
+	}
+}
+
+// An entry is its kind, then a key and a value, each after its length.
+type entryKind byte
+
+const (
+	entryPut entryKind = iota + 1
+	entryDelete
+	entryNote // part of the record only: it changes no state
+)
+
+func appendEntry(dst []byte, kind entryKind, key, value []byte) []byte {
+	dst = append(binary.AppendUvarint(append(dst, byte(kind)), uint64(len(key))), key...)
+	return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
+}
+
+func cutField(data []byte) (field, rest []byte, ok bool) {
+	size, width := binary.Uvarint(data)
+	if width <= 0 || size > uint64(len(data)-width) {
+		return nil, nil, false
+	}
+	return data[width : width+int(size)], data[width+int(size):], true
+}
+
+// records is a partition's state as it is stored.
+type records map[string][]byte
+
+// apply carries out a commit's or a snapshot's entries. The values alias them.
+func (r records) apply(entries []byte) error {
+	for len(entries) > 0 {
+		kind := entryKind(entries[0])
+		key, rest, hasKey := cutField(entries[1:])
+		value, rest, hasValue := cutField(rest)
+		switch {
+		case !hasKey || !hasValue:
+			return fmt.Errorf("%w: an entry is cut short", errCorrupt)
+		case kind == entryPut:
+			r[string(key)] = value
+		case kind == entryDelete:
+			delete(r, string(key))
+		case kind != entryNote:
+			return fmt.Errorf("%w: an entry has kind %d", errCorrupt, kind)
+		}
+		entries = rest
+	}
+	return nil
+}

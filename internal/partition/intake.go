@@ -1,0 +1,183 @@
+package partition
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/comity/comity/internal/link"
+	"github.com/comity/comity/pkg/wire"
+)
+
+const (
+	// maxLinksPerToken bounds what one token's connections cost a partition.
+	maxLinksPerToken = 16384
+	// maxQueued is twice what an honest sender has on the wire.
+	maxQueued = 2 * link.Window
+	// maxUnread is how far a client may fall behind on its answers before its
+	// requests wait.
+	maxUnread = 4 * link.Window
+	// turn is how long one link, or the deadlines, are served before the next.
+	turn = 250 * time.Microsecond
+)
+
+// arrival is a NATS message for this partition.
+type arrival struct {
+	message    *nats.Msg
+	fromClient bool
+}
+
+// queuedFrame is an accepted frame, and the memory that it holds.
+type queuedFrame struct {
+	wire.Frame
+	size int
+}
+
+// accept takes a frame's acknowledgement at once, and queues its items if it
+// is the link's next.
+func (o *owner) accept(in arrival) {
+	var frame wire.Frame
+	if _, err := frame.UnmarshalMsg(in.message.Data); err != nil {
+		o.metrics.droppedFrames.Inc()
+		return
+	}
+	l := o.linkOf(in, &frame)
+	if l == nil {
+		return
+	}
+	if frame.Resend || l.silent {
+		l.outbox.Rewind()
+	}
+	l.quiet, l.silent = 0, false
+	o.tx.acknowledge(l, frame.Ack)
+
+	switch next := l.record.Taken + uint64(len(l.queue)) + 1; {
+	case frame.Seq == 0:
+		o.transmit(l, false)
+	case frame.Seq == next && l.queuedSize < maxQueued && !l.record.Closed:
+		queued := queuedFrame{frame, max(len(in.message.Data), link.Weight(&frame))}
+		l.queue = append(l.queue, queued)
+		l.queuedSize += queued.size
+		o.transmit(l, false)
+	default:
+		o.metrics.droppedFrames.Inc()
+		o.transmit(l, true)
+	}
+	o.enrol(l)
+}
+
+// linkOf finds or opens the link that a frame came on.
+func (o *owner) linkOf(in arrival, frame *wire.Frame) *Link {
+	if !in.fromClient {
+		peer, ok := wire.ParsePeerSubject(in.message.Subject)
+		if !ok {
+			return nil
+		}
+		return o.tx.peerLink(peer)
+	}
+	token, session, ok := wire.ParseInSubject(in.message.Subject)
+	if !ok {
+		return nil
+	}
+	l := o.tx.links.clients[sessionKey{token, session}]
+	err := o.tx.service.Admit(token)
+	switch {
+	case err != nil:
+		if l != nil {
+			o.tx.closeLink(l)
+		}
+	case l != nil && (!l.record.Closed || frame.Seq != 0 && frame.Seq <= l.record.Taken):
+		return l
+	case l != nil || frame.Known:
+		err = wire.ErrLinkExpired
+	case frame.Seq != 1:
+		return nil // the first frame was lost, and will come again
+	case o.tx.links.perToken[token] >= maxLinksPerToken:
+		err = wire.ErrLimit.Withf("a token is limited to %d connections", maxLinksPerToken)
+	default:
+		return o.tx.addLink(o.tx.Serial(), linkRecord{Token: token, Session: session})
+	}
+	o.tx.refuse(wire.OutSubject(token, o.tx.place.String(), session), err)
+	return nil
+}
+
+// enrol gives a link with queued frames a place in the rota. Links between
+// partitions always drain.
+func (o *owner) enrol(l *Link) {
+	if !l.ready && len(l.queue) > 0 && (l.isPeer() || l.outbox.Size() < maxUnread) {
+		l.ready = true
+		o.rota = append(o.rota, l)
+	}
+}
+
+// work gives the deadlines a turn, and then the next link.
+func (o *owner) work() error {
+	tx := o.tx
+	for start := time.Now(); tx.deadlineDue() && !o.turnOver(start); {
+		tx.fireDeadline()
+	}
+	if len(o.rota) == 0 {
+		return nil
+	}
+	l := o.rota[0]
+	o.rota[0] = nil
+	o.rota = o.rota[1:]
+	for start := time.Now(); len(l.queue) > 0; {
+		if err := o.takeItem(l); err != nil {
+			return err
+		}
+		if o.turnOver(start) {
+			break
+		}
+	}
+	l.ready = false
+	o.enrol(l)
+	return nil
+}
+
+func (o *owner) turnOver(start time.Time) bool {
+	return time.Since(start) > turn || o.batchFull()
+}
+
+// takeItem hands the service a link's next item. The link's position is stored
+// in the same commit as the effects, so each item is taken once.
+func (o *owner) takeItem(l *Link) error {
+	tx := o.tx
+	tx.touch(l)
+	frame := l.queue[0]
+	if l.record.Offset < len(frame.Items) {
+		item, rest, err := wire.NextItem(frame.Items[l.record.Offset:])
+		if err != nil && !l.isPeer() {
+			tx.closeLink(l)
+			tx.refuse(l.subject, err)
+			return nil
+		}
+		l.record.Offset = len(frame.Items) - len(rest)
+		tx.batch.items++
+		switch {
+		case err != nil:
+		case l.isPeer():
+			err = tx.service.Receive(l.peer, item)
+		default:
+			if failure := tx.service.Serve(l, item); failure != nil && item.Number != 0 {
+				tx.Send(l, wire.KindError, item.Number, wire.AsError(failure))
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("an item from %s: %w", l.peer, err)
+		}
+		if len(rest) > 0 || l.record.Closed {
+			return nil
+		}
+	}
+	o.metrics.frames.Inc()
+	l.record.Taken, l.record.Offset = frame.Seq, 0
+	l.queuedSize -= frame.size
+	l.queue[0] = queuedFrame{}
+	l.queue = l.queue[1:]
+	if frame.Close && !l.isPeer() {
+		tx.closeLink(l)
+	}
+	return nil
+}

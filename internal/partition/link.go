@@ -1,0 +1,211 @@
+package partition
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/comity/comity/internal/link"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// frameSize is the size at which a frame takes no more items.
+const frameSize = 512 << 10
+
+// Link is a numbered, two-way channel to a client's connection or to another
+// partition. Each end takes only the next frame, and repeats its own until they
+// are acknowledged.
+type Link struct {
+	id      uint64
+	record  linkRecord
+	peer    wire.Place // zero for a client
+	subject string
+
+	queue      []queuedFrame // accepted, and not yet taken
+	queuedSize int
+	ready      bool   // it is in the owner's rota
+	stored     uint64 // Taken, as of the last stored commit
+
+	open    []wire.Frame // being filled for the next commit
+	touched bool
+	outbox  link.Outbox
+	// Frames of the sizes last sent are made ready, to spare their growing.
+	itemsHint, mailHint int
+
+	quiet  int // healthy ticks since it was heard
+	silent bool
+}
+
+// ID names the link within its partition, for ever.
+func (l *Link) ID() uint64 { return l.id }
+
+// TokenID returns the id of the token that the broker checked for this client.
+func (l *Link) TokenID() string { return l.record.Token }
+
+func (l *Link) isPeer() bool { return l.record.Peer != "" }
+
+type sessionKey struct{ token, session string }
+
+type linkTable struct {
+	byID     map[uint64]*Link
+	clients  map[sessionKey]*Link
+	peers    map[wire.Place]*Link
+	perToken map[string]int // open links
+}
+
+func newLinkTable() linkTable {
+	return linkTable{
+		byID: map[uint64]*Link{}, clients: map[sessionKey]*Link{},
+		peers: map[wire.Place]*Link{}, perToken: map[string]int{},
+	}
+}
+
+func (tx *Tx) addLink(id uint64, record linkRecord) *Link {
+	l := &Link{id: id, record: record, subject: record.subject(tx.place), stored: record.Taken}
+	tx.links.byID[id] = l
+	if l.isPeer() {
+		l.peer, _ = wire.ParsePlace(record.Peer)
+		tx.links.peers[l.peer] = l
+		return l
+	}
+	tx.links.clients[sessionKey{record.Token, record.Session}] = l
+	if !record.Closed {
+		tx.links.perToken[record.Token]++
+	}
+	return l
+}
+
+func (tx *Tx) peerLink(peer wire.Place) *Link {
+	if l := tx.links.peers[peer]; l != nil {
+		return l
+	}
+	return tx.addLink(tx.Serial(), linkRecord{Peer: peer.String()})
+}
+
+func linkKey(id uint64) []byte {
+	return AppendNumber(append(make([]byte, 0, 20), libraryPrefix), id)
+}
+
+func frameKey(id, seq uint64) []byte { return AppendNumber(linkKey(id), seq) }
+
+func (tx *Tx) restoreLink(key string, value []byte) error {
+	id, rest := CutNumber(key[1:])
+	if rest == "" {
+		var record linkRecord
+		if _, err := record.UnmarshalMsg(value); err != nil {
+			return err
+		}
+		tx.addLink(id, record)
+		return nil
+	}
+	l := tx.links.byID[id]
+	if l == nil {
+		return errCorrupt
+	}
+	seq, _ := CutNumber(rest)
+	l.outbox.Add(wire.Frame{Seq: seq, Items: bytes.Clone(value)})
+	return nil
+}
+
+// touch has the next commit store the link.
+func (tx *Tx) touch(l *Link) {
+	tx.batch.urgent = true
+	if !l.touched {
+		l.touched = true
+		tx.batch.touched = append(tx.batch.touched, l)
+	}
+}
+
+// openFrame returns the frame for the link's next item, or nil if it has ended.
+func (tx *Tx) openFrame(l *Link) *wire.Frame {
+	if l == nil || l.record.Closed {
+		return nil
+	}
+	if count := len(l.open); count == 0 || link.Weight(&l.open[count-1]) >= frameSize {
+		tx.touch(l)
+		l.record.Sent++
+		l.open = append(l.open, wire.Frame{
+			Seq: l.record.Sent, Items: make([]byte, 0, l.itemsHint), Mail: make([]byte, 0, l.mailHint),
+		})
+	}
+	return &l.open[len(l.open)-1]
+}
+
+// release is what a link may send, and acknowledge, once a commit is stored.
+type release struct {
+	link   *Link
+	frames []wire.Frame
+	taken  uint64
+}
+
+// refusal tells a client that it has no link. It too waits for a commit, so
+// that a displaced owner never refuses on stale knowledge.
+type refusal struct {
+	subject string
+	cause   *wire.Error
+}
+
+func (tx *Tx) refuse(subject string, cause error) {
+	tx.batch.refusals = append(tx.batch.refusals, refusal{subject, wire.AsError(cause)})
+	tx.batch.urgent = true
+}
+
+// sealLinks writes the touched links, and their new frames, into the batch.
+func (tx *Tx) sealLinks() {
+	for _, l := range tx.batch.touched {
+		if tx.links.byID[l.id] != l {
+			continue
+		}
+		tx.Put(linkKey(l.id), &l.record)
+		for _, frame := range l.open {
+			tx.PutBytes(frameKey(l.id, frame.Seq), frame.Items)
+			l.itemsHint, l.mailHint = len(frame.Items)*5/4, len(frame.Mail)*5/4
+		}
+		tx.batch.releases = append(tx.batch.releases, release{l, l.open, l.record.Taken})
+		l.open, l.touched = nil, false
+	}
+}
+
+// acknowledge forgets the frames that the other end has. That can wait for
+// another commit: at worst a new owner repeats them.
+func (tx *Tx) acknowledge(l *Link, seq uint64) {
+	urgent := tx.batch.urgent
+	first, count := l.outbox.Acknowledge(seq)
+	for i := range uint64(count) {
+		tx.Delete(frameKey(l.id, first+i))
+	}
+	tx.batch.urgent = urgent
+}
+
+// closeLink ends a client's link. Its record stays a while, so that a late
+// copy of its first frame is not taken for a new link.
+func (tx *Tx) closeLink(l *Link) {
+	if l.record.Closed {
+		return
+	}
+	l.record.Closed, l.quiet = true, 0
+	l.queue, l.queuedSize, l.open = nil, 0, nil
+	if tx.links.perToken[l.record.Token]--; tx.links.perToken[l.record.Token] == 0 {
+		delete(tx.links.perToken, l.record.Token)
+	}
+	tx.acknowledge(l, l.record.Sent)
+	tx.touch(l)
+	tx.service.Lost(l)
+}
+
+// Expel ends every link of a token, and tells its clients why.
+func (tx *Tx) Expel(tokenID string, cause error) {
+	for _, id := range slices.Sorted(maps.Keys(tx.links.byID)) {
+		if l := tx.links.byID[id]; l.record.Token == tokenID && !l.record.Closed {
+			tx.closeLink(l)
+			tx.refuse(l.subject, cause)
+		}
+	}
+}
+
+func (tx *Tx) forgetLink(l *Link) {
+	tx.closeLink(l)
+	delete(tx.links.byID, l.id)
+	delete(tx.links.clients, sessionKey{l.record.Token, l.record.Session})
+	tx.Delete(linkKey(l.id))
+}

@@ -1,0 +1,71 @@
+package partition
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/comity/comity/pkg/wire"
+)
+
+// Metrics are shared by a process's partitions, and labelled by partition.
+type Metrics struct {
+	owned                               *prometheus.GaugeVec
+	commitSeconds, commitItems          *prometheus.HistogramVec
+	journalBytes, frames, droppedFrames *prometheus.CounterVec
+	snapshots, upkeepFailures           *prometheus.CounterVec
+}
+
+// NewMetrics registers the partitions' metrics.
+func NewMetrics(registerer prometheus.Registerer) *Metrics {
+	factory, labels := promauto.With(registerer), []string{"partition"}
+	counter := func(name, help string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	histogram := func(name, help string, buckets []float64) *prometheus.HistogramVec {
+		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
+	}
+	return &Metrics{
+		owned: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "comity_partition_owned", Help: "1 while this process owns the partition.",
+		}, labels),
+		commitSeconds: histogram("comity_commit_seconds", "Time to store a commit on disk.",
+			prometheus.ExponentialBuckets(0.0001, 2, 16)),
+		commitItems: histogram("comity_commit_items", "Requests and messages taken in one commit.",
+			prometheus.ExponentialBuckets(1, 4, 8)),
+		journalBytes: counter("comity_journal_bytes_total", "Bytes written to the journal."),
+		frames: counter("comity_frames_total",
+			"Frames taken. comity_commit_items_sum over this is the items in a frame."),
+		droppedFrames:  counter("comity_frames_dropped_total", "Frames that were repeated, out of order or malformed."),
+		snapshots:      counter("comity_snapshots_total", "Snapshots written and verified."),
+		upkeepFailures: counter("comity_upkeep_failures_total", "Failures to snapshot or trim the journal."),
+	}
+}
+
+type placeMetrics struct {
+	owned                               prometheus.Gauge
+	commitSeconds, commitItems          prometheus.Observer
+	journalBytes, frames, droppedFrames prometheus.Counter
+	snapshots, upkeepFailures           prometheus.Counter
+}
+
+func (m *Metrics) forPlace(place wire.Place) *placeMetrics {
+	label := place.String()
+	return &placeMetrics{
+		owned:          m.owned.WithLabelValues(label),
+		commitSeconds:  m.commitSeconds.WithLabelValues(label),
+		commitItems:    m.commitItems.WithLabelValues(label),
+		journalBytes:   m.journalBytes.WithLabelValues(label),
+		frames:         m.frames.WithLabelValues(label),
+		droppedFrames:  m.droppedFrames.WithLabelValues(label),
+		snapshots:      m.snapshots.WithLabelValues(label),
+		upkeepFailures: m.upkeepFailures.WithLabelValues(label),
+	}
+}
+
+func (m *placeMetrics) committed(b *batch, took time.Duration) {
+	m.commitSeconds.Observe(took.Seconds())
+	m.commitItems.Observe(float64(b.items))
+	m.journalBytes.Add(float64(len(b.data)))
+}

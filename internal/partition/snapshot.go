@@ -1,0 +1,134 @@
+package partition
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"sort"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const snapshotChunkSize = 1 << 20
+
+// snapshotName names an immutable snapshot. The zero name is the empty state.
+type snapshotName struct {
+	epoch   uint64 // of the owner that wrote it, so that two never collide
+	through uint64 // the last sequence that it covers
+}
+
+func (n snapshotName) String() string { return fmt.Sprintf("%d-%d", n.through, n.epoch) }
+
+// readSnapshot returns a snapshot's entries. The object store checks their digest.
+func (j *journal) readSnapshot(ctx context.Context, name snapshotName) ([]byte, error) {
+	var entries bytes.Buffer
+	if name.through == 0 {
+		return nil, nil
+	}
+	err := j.copySnapshot(ctx, name, &entries)
+	return entries.Bytes(), err
+}
+
+func (j *journal) copySnapshot(ctx context.Context, name snapshotName, to io.Writer) error {
+	// Without a deadline of ours the object store applies a short one.
+	ctx, cancel := context.WithTimeout(ctx, 10*storeTimeout)
+	defer cancel()
+	object, err := j.snapshots.Get(ctx, name.String())
+	if err == nil {
+		_, err = io.Copy(to, object)
+		err = errors.Join(err, object.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("read snapshot %s: %w", name, err)
+	}
+	return nil
+}
+
+// writeSnapshot stores the state that next names, reads it back, and returns
+// its size. It works from the journal, so it never stalls the owner.
+func (j *journal) writeSnapshot(ctx context.Context, previous, next snapshotName) (int64, error) {
+	state, err := j.fold(ctx, previous, next.through)
+	if err != nil {
+		return 0, err
+	}
+	var entries []byte
+	for key, value := range state.records {
+		entries = appendEntry(entries, entryPut, []byte(key), value)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*storeTimeout)
+	defer cancel()
+	meta := jetstream.ObjectMeta{Name: next.String(), Opts: &jetstream.ObjectMetaOptions{ChunkSize: snapshotChunkSize}}
+	if _, err := j.snapshots.Put(ctx, meta, bytes.NewReader(entries)); err != nil {
+		return 0, fmt.Errorf("write snapshot %s: %w", next, err)
+	}
+	return int64(len(entries)), j.copySnapshot(ctx, next, io.Discard)
+}
+
+// dropSnapshots deletes the snapshots older than one that the journal names.
+func (j *journal) dropSnapshots(ctx context.Context, named snapshotName) error {
+	objects, err := j.snapshots.List(ctx)
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("list snapshots: %w", err)
+	}
+	for _, object := range objects {
+		var name snapshotName
+		if _, err := fmt.Sscanf(object.Name, "%d-%d", &name.through, &name.epoch); err != nil || name.through >= named.through {
+			continue
+		}
+		// Deleting would leave a marker for each snapshot, for ever.
+		for _, subject := range objectSubjects(object) {
+			if err := j.snapshotStream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
+				return fmt.Errorf("delete snapshot %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// objectSubjects returns the subjects of an object's chunks and its
+// description, as the object store's specification lays them out.
+func objectSubjects(object *jetstream.ObjectInfo) []string {
+	prefix := "$O." + object.Bucket
+	return []string{prefix + ".C." + object.NUID, prefix + ".M." + base64.URLEncoding.EncodeToString([]byte(object.Name))}
+}
+
+// trim shortens the record to its retention. A purge has no fence, so it never
+// passes a snapshot that the journal names.
+func (j *journal) trim(ctx context.Context, named snapshotName, tuning Tuning) error {
+	for {
+		state, err := j.state(ctx)
+		if err != nil {
+			return err
+		}
+		keep := state.FirstSeq
+		if excess := int64(state.Bytes) - tuning.RetainBytes; excess > 0 {
+			// Commits vary in size, so take part of the estimate and look again.
+			keep += uint64(float64(state.Msgs)*float64(excess)/float64(state.Bytes))/2 + 1
+		}
+		if oldest := time.Now().Add(-tuning.RetainFor); state.FirstTime.Before(oldest) {
+			keep = max(keep, j.firstSince(ctx, state, oldest))
+		}
+		if keep = min(keep, named.through+1); keep <= state.FirstSeq {
+			return nil
+		}
+		if err := j.stream.Purge(ctx, jetstream.WithPurgeSequence(keep)); err != nil {
+			return fmt.Errorf("trim the journal: %w", err)
+		}
+	}
+}
+
+// firstSince returns the first sequence that was stored at or after a time. A
+// commit that cannot be read counts as recent, and so is kept.
+func (j *journal) firstSince(ctx context.Context, state jetstream.StreamState, since time.Time) uint64 {
+	return state.FirstSeq + uint64(sort.Search(int(state.Msgs), func(i int) bool {
+		message, err := j.stream.GetMsg(ctx, state.FirstSeq+uint64(i))
+		return err != nil || !message.Time.Before(since)
+	}))
+}

@@ -1,0 +1,212 @@
+package client
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/comity/comity/internal/link"
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// Senders wait at these bounds. Nothing else ever does.
+const (
+	// maxUnanswered is for one agent, by [wire.SendWeight].
+	maxUnanswered = wire.MaxUnanswered / 4
+	// maxUnsent is for one link, in bytes.
+	maxUnsent = 2 * link.Window
+)
+
+// call is a request that awaits its answer.
+type call struct {
+	channel *channel
+	number  uint64
+	done    chan struct{} // gets one value, once the rest is set
+	parts   []wire.Item
+	answer  wire.Item
+	err     error
+
+	sender string
+	weight int
+}
+
+var idleCalls = sync.Pool{New: func() any { return &call{done: make(chan struct{}, 1)} }}
+
+// recycle is for a call that has ended, and that nobody else holds.
+func (w *call) recycle() {
+	*w = call{done: w.done}
+	idleCalls.Put(w)
+}
+
+// usable reports why the link takes no more items. The lock is held.
+func (ch *channel) usable() error {
+	if ch.err == nil && ch.closing {
+		return ErrClosed
+	}
+	return ch.err
+}
+
+// queue adds an item to the open frame. The lock is held.
+func (ch *channel) queue(kind wire.Kind, number uint64, body msgp.Marshaler) {
+	if ch.open == nil {
+		ch.open = make([]byte, 0, ch.sizeHint+ch.sizeHint/4+256)
+		ch.kick()
+	}
+	ch.open = wire.AppendItem(ch.open, kind, number, body)
+	if len(ch.open) >= frameSize {
+		ch.seal(false)
+	}
+}
+
+// begin queues a request. The lock is held.
+func (ch *channel) begin(kind wire.Kind, body msgp.Marshaler) *call {
+	ch.number++
+	w := idleCalls.Get().(*call)
+	w.channel, w.number = ch, ch.number
+	ch.calls[w.number] = w
+	ch.queue(kind, w.number, body)
+	return w
+}
+
+// start queues a request. An attachment, if there is one, gets its mail.
+func (ch *channel) start(kind wire.Kind, body msgp.Marshaler, attachment *Attachment) (*call, error) {
+	ch.mu.Lock()
+	defer ch.mu.Unlock()
+	if err := ch.usable(); err != nil {
+		return nil, err
+	}
+	w := ch.begin(kind, body)
+	if attachment != nil {
+		ch.attachments[w.number] = attachment
+	}
+	return w, nil
+}
+
+// startSend queues a message, once its sender and the link have room.
+func (ch *channel) startSend(ctx context.Context, send *wire.Send) (*call, error) {
+	ch.mu.Lock()
+	for ch.usable() == nil && (ch.unanswered[send.From] >= maxUnanswered || ch.outbox.Size() >= maxUnsent) {
+		if ch.room == nil {
+			ch.room = make(chan struct{})
+		}
+		room := ch.room
+		ch.mu.Unlock()
+		select {
+		case <-room:
+		case <-ctx.Done():
+			return nil, ch.client.explain(ctx.Err())
+		}
+		ch.mu.Lock()
+	}
+	defer ch.mu.Unlock()
+	if err := ch.usable(); err != nil {
+		return nil, err
+	}
+	ch.send = *send
+	w := ch.begin(wire.KindSend, &ch.send)
+	w.sender, w.weight = send.From, wire.SendWeight(send.Text)
+	ch.unanswered[w.sender] += w.weight
+	return w, nil
+}
+
+// tell queues an item that gets no answer of its own.
+func (ch *channel) tell(kind wire.Kind, number uint64, body msgp.Marshaler) error {
+	ch.mu.Lock()
+	defer ch.mu.Unlock()
+	err := ch.usable()
+	if err == nil {
+		ch.queue(kind, number, body)
+	}
+	return err
+}
+
+func (ch *channel) makeRoom() {
+	if ch.room != nil {
+		close(ch.room)
+		ch.room = nil
+	}
+}
+
+// complete gives a call its answer, or a part of it. The lock is held.
+func (ch *channel) complete(item wire.Item) {
+	w := ch.calls[item.Number]
+	if w == nil {
+		return
+	}
+	if item.Kind == wire.KindPart {
+		w.parts = append(w.parts, item)
+		return
+	}
+	delete(ch.calls, item.Number)
+	if item.Kind == wire.KindError {
+		delete(ch.attachments, item.Number)
+	}
+	if w.weight > 0 {
+		if left := ch.unanswered[w.sender] - w.weight; left > 0 {
+			ch.unanswered[w.sender] = left
+		} else {
+			delete(ch.unanswered, w.sender)
+		}
+	}
+	w.answer = item
+	w.done <- struct{}{}
+}
+
+// wait reports whether the call ended before ctx did. It takes the value of done.
+func (w *call) wait(ctx context.Context) error {
+	select {
+	case <-w.done:
+		return nil
+	case <-ctx.Done():
+		return w.channel.client.explain(ctx.Err())
+	}
+}
+
+// failure returns why a call that has ended has no answer, or nil.
+func (w *call) failure() error {
+	if w.err != nil || w.answer.Kind != wire.KindError {
+		return w.err
+	}
+	failure := new(Error)
+	if err := w.answer.Decode(failure); err != nil {
+		return err
+	}
+	return failure
+}
+
+// result waits for the answer, and decodes it.
+func (w *call) result(ctx context.Context, answer msgp.Unmarshaler) error {
+	if err := w.wait(ctx); err != nil {
+		return err
+	}
+	if err := w.failure(); err != nil {
+		return err
+	}
+	return w.answer.Decode(answer)
+}
+
+// start queues a request to a place, unless ctx has ended already.
+func (c *Client) start(ctx context.Context, place wire.Place, kind wire.Kind, body msgp.Marshaler, attachment *Attachment) (*call, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if size := len(wire.Append(nil, body)); size > 2*term.MaxSize {
+		return nil, ErrLimit.Withf("a request is limited to %d bytes, and this one has %d", 2*term.MaxSize, size)
+	}
+	ch, err := c.channel(place)
+	if err != nil {
+		return nil, err
+	}
+	return ch.start(kind, body, attachment)
+}
+
+// request makes a request to a place, and decodes its answer.
+func (c *Client) request(ctx context.Context, place wire.Place, kind wire.Kind, body msgp.Marshaler, answer msgp.Unmarshaler) error {
+	w, err := c.start(ctx, place, kind, body, nil)
+	if err != nil {
+		return err
+	}
+	return w.result(ctx, answer)
+}

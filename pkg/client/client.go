@@ -1,0 +1,233 @@
+// Package client is Comity's Go client.
+//
+// One [Client] serves any number of agents and goroutines. It batches their
+// requests, reconnects by itself, and repeats what the system has not
+// acknowledged; a repeat is never a second message. During an outage calls
+// simply wait, until their contexts end.
+//
+// The package imports neither the NATS server nor Prolog.
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/comity/comity/pkg/wire"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	helloRetry     = 250 * time.Millisecond
+	closeTimeout   = 5 * time.Second
+)
+
+// Client is a connection to a Comity system. It is safe for concurrent use.
+type Client struct {
+	conn    *nats.Conn
+	tokenID string
+	hello   wire.Hello
+
+	// channels has one place for each controller partition, and then the registry's.
+	channels []atomic.Pointer[channel]
+	ready    atomic.Bool // hello and channels are set
+	mu       sync.Mutex  // guards ended, and the opening of channels
+	ended    error
+}
+
+// Option adjusts a connection.
+type Option func(*options)
+
+type options struct{ nats []nats.Option }
+
+// WithCA trusts the certificates in a PEM file, for a system that uses TLS.
+func WithCA(file string) Option { return WithNATS(nats.RootCAs(file)) }
+
+// WithNATS passes options to the NATS connection, such as a TLS configuration
+// or a dialer.
+func WithNATS(extra ...nats.Option) Option {
+	return func(o *options) { o.nats = append(o.nats, extra...) }
+}
+
+// Connect connects to the system at url with a token. It returns
+// [ErrUnreachable] if nothing answers there, and [ErrUnauthorized] if the token
+// is refused. ctx bounds only the connecting.
+func Connect(ctx context.Context, url, token string, opts ...Option) (*Client, error) {
+	token = strings.TrimSpace(token)
+	tokenID, err := wire.TokenID(token)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{tokenID: tokenID}
+	settings := options{nats: []nats.Option{
+		nats.Name("comity client"), nats.Token(token), nats.Timeout(connectTimeout),
+		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.PingInterval(3 * time.Second),
+		// While the registry restarts, a good token looks like a bad one.
+		nats.IgnoreAuthErrorAbort(),
+		// Links repeat what matters, so nothing stale is kept to be replayed.
+		nats.ReconnectBufSize(-1),
+		nats.ReconnectHandler(func(*nats.Conn) { c.eachChannel((*channel).reconnected) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrAuthExpired) {
+				c.expire()
+			}
+		}),
+	}}
+	for _, opt := range opts {
+		opt(&settings)
+	}
+	if c.conn, err = dial(ctx, url, settings.nats); err != nil {
+		return nil, err
+	}
+	if err := c.greet(ctx); err != nil {
+		c.conn.Close()
+		return nil, err
+	}
+	c.channels = make([]atomic.Pointer[channel], c.hello.Partitions+1)
+	c.ready.Store(true)
+	return c, nil
+}
+
+func dial(ctx context.Context, url string, settings []nats.Option) (*nats.Conn, error) {
+	type dialed struct {
+		conn *nats.Conn
+		err  error
+	}
+	results := make(chan dialed)
+	go func() {
+		conn, err := nats.Connect(url, settings...)
+		select {
+		case results <- dialed{conn, err}:
+		case <-ctx.Done():
+			conn.Close()
+		}
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case result := <-results:
+		if errors.Is(result.err, nats.ErrAuthorization) {
+			return nil, ErrUnauthorized
+		}
+		if result.err != nil {
+			return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, url, result.err)
+		}
+		return result.conn, nil
+	}
+}
+
+func (c *Client) greet(ctx context.Context) error {
+	session, answers := newSession(), make(chan *nats.Msg, 1)
+	subscription, err := c.conn.ChanSubscribe(wire.OutSubject(c.tokenID, wire.HelloTarget, session), answers)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	defer func() { _ = subscription.Unsubscribe() }()
+	for range connectTimeout / helloRetry {
+		_ = c.conn.Publish(wire.InSubject(c.tokenID, wire.HelloTarget, session), nil)
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(helloRetry):
+		case answer := <-answers:
+			_, err := c.hello.UnmarshalMsg(answer.Data)
+			if err != nil || c.hello.Protocol != wire.Protocol || c.hello.Partitions < 1 || c.hello.Partitions > wire.MaxPartitions {
+				return fmt.Errorf("the system does not speak protocol %d: use a client of its version", wire.Protocol)
+			}
+			return nil
+		}
+	}
+	return fmt.Errorf("%w: the broker is there, but the registry does not answer", ErrUnreachable)
+}
+
+func newSession() string { return rand.Text()[:20] }
+
+func (c *Client) eachChannel(visit func(*channel)) {
+	if !c.ready.Load() {
+		return
+	}
+	for i := range c.channels {
+		if ch := c.channels[i].Load(); ch != nil {
+			visit(ch)
+		}
+	}
+}
+
+// channel returns the link to a place, and opens one where none is alive.
+func (c *Client) channel(place wire.Place) (*channel, error) {
+	slot := &c.channels[place.Index]
+	if place == wire.RegistryPlace {
+		slot = &c.channels[c.hello.Partitions]
+	}
+	if ch := slot.Load(); ch != nil && !ch.dead.Load() {
+		return ch, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended != nil {
+		return nil, c.ended
+	}
+	if ch := slot.Load(); ch != nil && !ch.dead.Load() {
+		return ch, nil
+	}
+	ch, err := openChannel(c, place)
+	if err == nil {
+		slot.Store(ch)
+	}
+	return ch, err
+}
+
+// end stops new links from opening.
+func (c *Client) end(cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended == nil {
+		c.ended = cause
+	}
+}
+
+// expire ends everything, for the token will never be good again.
+func (c *Client) expire() {
+	cause := ErrUnauthorized.Withf("token %s has expired", c.tokenID)
+	c.end(cause)
+	c.eachChannel(func(ch *channel) { ch.fail(cause) })
+}
+
+// Close sends what is queued, acknowledgements included, and disconnects every
+// attached agent at once. Calls that still wait get [ErrClosed]. It returns an
+// error if the system did not confirm within five seconds.
+func (c *Client) Close() error {
+	c.end(ErrClosed)
+	c.eachChannel((*channel).beginClose)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	var err error
+	c.eachChannel(func(ch *channel) {
+		select {
+		case <-ch.stopped:
+		case <-ctx.Done():
+			ch.fail(ErrClosed)
+			err = fmt.Errorf("%w: it did not confirm the close", ErrUnreachable)
+		}
+	})
+	c.conn.Close()
+	return err
+}
+
+// explain adds the connection's trouble, if it has any, to a context's error.
+func (c *Client) explain(err error) error {
+	if c.conn.IsConnected() {
+		return err
+	}
+	if last := c.conn.LastError(); last != nil {
+		return fmt.Errorf("%w (%w: %w)", err, ErrUnreachable, last)
+	}
+	return fmt.Errorf("%w (%w)", err, ErrUnreachable)
+}

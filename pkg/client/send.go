@@ -1,0 +1,123 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// ID identifies a message for as long as it exists.
+type ID = wire.ID
+
+// ParseID reads an id as [ID.String] writes it.
+func ParseID(text string) (ID, error) { return wire.ParseID(text) }
+
+// Receipt says how a send ended. A refusal is a receipt, and not an error.
+type Receipt = wire.Receipt
+
+// Status is how a send ended.
+type Status = wire.Status
+
+// The statuses of a receipt. See package wire for what each means.
+const (
+	Delivered = wire.Delivered
+	Refused   = wire.Refused
+	Handled   = wire.Handled
+	Failed    = wire.Failed
+)
+
+// Sage is the address of the registry.
+const Sage = wire.Sage
+
+// SendOption adds to a message.
+type SendOption struct {
+	topic, key string
+	replyTo    ID
+}
+
+// WithTopic gives a message a topic.
+func WithTopic(topic string) SendOption { return SendOption{topic: topic} }
+
+// WithReplyTo marks a message as the answer to another.
+func WithReplyTo(id ID) SendOption { return SendOption{replyTo: id} }
+
+// WithKey gives a message an idempotency key. For a day, the same message with
+// the same key is not sent again, and gets the first receipt. It is for retries
+// after a context has ended or a program has restarted: the client's own
+// retries need none.
+func WithKey(key string) SendOption { return SendOption{key: key} }
+
+// Send has the agent's law rule on a message, and returns its receipt. One
+// agent's messages to another arrive in the order of the calls.
+//
+// If ctx ends first, the message may still be sent: see [WithKey].
+func (a *Agent) Send(ctx context.Context, to string, message term.Term, opts ...SendOption) (Receipt, error) {
+	w, err := a.startSend(ctx, to, message, opts)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if err := w.wait(ctx); err != nil {
+		return Receipt{}, err
+	}
+	defer w.recycle()
+	return w.receipt()
+}
+
+// Pending is a message whose receipt is yet to be read.
+type Pending struct{ call *call }
+
+// SendAsync is [Agent.Send] without the wait for the receipt. It waits only
+// while about a thousand of the agent's messages, or 16 MiB, have no receipt yet.
+func (a *Agent) SendAsync(ctx context.Context, to string, message term.Term, opts ...SendOption) (Pending, error) {
+	w, err := a.startSend(ctx, to, message, opts)
+	return Pending{w}, err
+}
+
+// Receipt waits for the message's receipt. It may be called again.
+func (p Pending) Receipt(ctx context.Context) (Receipt, error) {
+	if err := p.call.wait(ctx); err != nil {
+		return Receipt{}, err
+	}
+	p.call.done <- struct{}{}
+	return p.call.receipt()
+}
+
+func (w *call) receipt() (receipt Receipt, err error) {
+	if err = w.failure(); err == nil {
+		_, err = receipt.UnmarshalMsg(w.answer.Body)
+	}
+	return receipt, err
+}
+
+func (a *Agent) startSend(ctx context.Context, to string, message term.Term, opts []SendOption) (*call, error) {
+	send := wire.Send{From: a.ref.Address, Incarnation: a.ref.Incarnation, To: wire.Normalize(to)}
+	for _, opt := range opts {
+		send.Topic, send.Key, send.ReplyTo = cmp.Or(opt.topic, send.Topic), cmp.Or(opt.key, send.Key), cmp.Or(opt.replyTo, send.ReplyTo)
+	}
+	var err error
+	if send.Text, err = written(message); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(send.CheckSizes(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	ch, err := a.client.channel(a.place)
+	if err != nil {
+		return nil, err
+	}
+	return ch.startSend(ctx, &send)
+}
+
+// written returns the written form of a term that is fit to be a message.
+func written(message term.Term) (string, error) {
+	switch err := term.Check(message); {
+	case errors.Is(err, term.ErrTooLarge), errors.Is(err, term.ErrTooDeep):
+		return "", ErrLimit.Withf("%v", err)
+	case err != nil:
+		return "", ErrBadRequest.Withf("%v", err)
+	}
+	return message.String(), nil
+}

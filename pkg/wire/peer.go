@@ -1,0 +1,87 @@
+package wire
+
+//go:generate msgp -io=false -tests=false
+
+// Caller says which request of which client awaits an answer. It means
+// something only to the partition that took the request.
+type Caller struct {
+	Link   uint64 `msg:"link"`
+	Number uint64 `msg:"n"`
+}
+
+// IsZero reports whether nobody waits.
+func (c Caller) IsZero() bool { return c.Link == 0 }
+
+// Origin is the agent that truly forwarded a message, whatever its law put in
+// the sender's place, and whoever awaits the receipt there.
+type Origin struct {
+	Address     string `msg:"address"`
+	Incarnation uint64 `msg:"inc"`
+	Caller      Caller `msg:"caller,omitzero"`
+	// Key is the idempotency key under which the receipt is kept.
+	Key string `msg:"key,omitempty"`
+	// Weight is the [SendWeight] that the receipt frees.
+	Weight int `msg:"weight,omitempty"`
+}
+
+// Chain is the series of events that one send, deadline or change of presence
+// has caused.
+type Chain struct {
+	// Root is the first event.
+	Root ID `msg:"root"`
+	// Spent is how much of the chain's budget is used.
+	Spent int `msg:"spent"`
+}
+
+// Envelope is a forwarded message on its way to a controller or a service.
+type Envelope struct {
+	ID      ID     `msg:"id"`
+	From    string `msg:"from"`
+	To      string `msg:"to"`
+	Text    string `msg:"text"`
+	Topic   string `msg:"topic,omitempty"`
+	ReplyTo ID     `msg:"replyTo,omitzero"`
+
+	Origin Origin `msg:"origin"`
+	// Cause is the event whose ruling forwarded it.
+	Cause ID    `msg:"cause"`
+	Chain Chain `msg:"chain"`
+	// Law, LawHash and Attrs, a written map, are the origin's.
+	Law     string `msg:"law"`
+	LawHash string `msg:"lawHash"`
+	Attrs   string `msg:"attrs,omitempty"`
+	Hops    int64  `msg:"hops"`
+	// InException says that an exception's ruling forwarded it, so that its
+	// failure is only recorded.
+	InException bool `msg:"inException,omitempty"`
+}
+
+// Outcome tells the origin's controller what became of a forwarded message.
+type Outcome struct {
+	Origin  Origin  `msg:"origin"`
+	Receipt Receipt `msg:"receipt"`
+	// Bounced is the message, where the origin's law is to rule on an
+	// exception. Exception is then the written cause.
+	Bounced   *Envelope `msg:"bounced,omitempty"`
+	Exception string    `msg:"exception,omitempty"`
+	// Relayed says that it came by way of the registry, which by then had
+	// stored every join and quit that was reported before it.
+	Relayed bool `msg:"relayed,omitempty"`
+}
+
+// Reply is a service's answer to a call.
+type Reply struct {
+	// Call is the call, with its text replaced by ok(Request,Result) or
+	// error(Request,Why).
+	Call Envelope `msg:"call"`
+}
+
+// Echo holds back a client's answer. The partition that gets one returns it,
+// which shows that it has stored everything that was sent before.
+type Echo struct {
+	Link uint64 `msg:"link"`
+	// Answer is the item for the client.
+	Answer []byte `msg:"answer"`
+	// Everywhere asks that it visit every controller partition in turn.
+	Everywhere bool `msg:"everywhere,omitempty"`
+}

@@ -1,0 +1,55 @@
+package wire
+
+//go:generate msgp -io=false -tests=false
+//msgp:vartuple Event
+
+// Verdict is how a ruling ended. The values are stored.
+type Verdict uint8
+
+// The verdicts.
+const (
+	// Ruled: a rule matched, and its operations were carried out.
+	Ruled Verdict = iota + 1
+	// NoRule: no rule matched, so nothing happened.
+	NoRule
+	// Refusal: a rule said refuse(Reason).
+	Refusal
+	// Void: the ruling broke, or passed a limit, so nothing happened.
+	Void
+	// Unruled: no law was consulted. The reason says what happened.
+	Unruled
+)
+
+func (v Verdict) String() string {
+	if v < Ruled || v > Unruled {
+		return "unknown"
+	}
+	return [...]string{"ruled", "noRule", "refused", "void", "unruled"}[v-Ruled]
+}
+
+// Event is one entry of the record. In its commit, it comes just before the
+// changes that its ruling made. It is stored as a list, so new fields go last.
+type Event struct {
+	// Kind is a law.EventKind, or zero where no law was consulted.
+	Kind uint8
+	// ID is the message's for sent and arrived, and the event's own otherwise.
+	ID ID
+	// Cause is the event that led to this one, or zero at the root of a chain.
+	Cause       ID
+	TimeMs      int64
+	Agent       string
+	Incarnation uint64
+	// Law is the [Law.Serial] of the version that ruled, and Line its rule's.
+	Law     uint64
+	Line    int
+	Verdict Verdict
+	Reason  string
+	// Peer is the other end of a message.
+	Peer string
+	// Text is the message, or the whole event where there is none. It is empty
+	// for an arrival whose text is in the sent event of the same id.
+	Text    string
+	Topic   string
+	ReplyTo ID
+	Hops    int64
+}
