@@ -20,6 +20,32 @@ const (
 	Exception // the operation that failed, and the cause
 )
 
+// events describes each kind. Rules are filed by the name of its subject argument.
+var events = [...]struct {
+	name           string
+	arity, subject int
+}{
+	Adopted:       {"adopted", 2, 0},
+	Sent:          {"sent", 3, 1},
+	Arrived:       {"arrived", 3, 1},
+	ObligationDue: {"obligationDue", 1, 0},
+	Disconnected:  {"disconnected", 0, 0},
+	Reconnected:   {"reconnected", 0, 0},
+	Exception:     {"exception", 2, 0},
+}
+
+// String returns the name that a law knows the event by.
+func (k EventKind) String() string {
+	if !k.valid() {
+		return fmt.Sprintf("event%d", uint8(k))
+	}
+	return events[k].name
+}
+
+func (k EventKind) valid() bool { return k >= Adopted && int(k) < len(events) }
+
+func (k EventKind) hasMessage() bool { return k == Sent || k == Arrived }
+
 // Event is something that happens to an agent and that its law rules on.
 type Event struct {
 	Kind EventKind
@@ -35,6 +61,32 @@ type Event struct {
 	// sender of an arriving message.
 	PeerAttrs term.Map
 	PeerHash  string
+}
+
+// Term returns the event as the head of a rule sees it, such as sent(X,M,Y).
+func (e *Event) Term() term.Term {
+	if !e.Kind.valid() {
+		return term.Text(e.Kind.String())
+	}
+	return term.New(e.Kind.String(), e.Args[:events[e.Kind].arity]...)
+}
+
+// peer returns the other party to the event, or null.
+func (e *Event) peer() term.Term {
+	switch e.Kind {
+	case Sent:
+		return e.Args[2]
+	case Arrived:
+		return e.Args[0]
+	case Exception:
+		if op, ok := e.Args[0].(*term.Compound); ok && op.Name == "forward" && len(op.Args) == 3 {
+			if long, ok := op.Args[2].(term.List); ok && len(long) > 0 {
+				return long[0]
+			}
+		}
+	default:
+	}
+	return term.Null{}
 }
 
 // Situation is all that a law can sense of the agent that it rules on.

@@ -1,0 +1,229 @@
+package logic
+
+import (
+	"slices"
+
+	"github.com/ichiban/prolog/engine"
+
+	"github.com/comity/comity/pkg/term"
+)
+
+// Rule is a clause that a host enters with ground arguments. It is specialised
+// into three parts, so that the engine gets as little as possible: a head that
+// is matched, a guard, and effects that are filled in from templates.
+type Rule struct {
+	slots     int
+	head      []pattern
+	headTicks int
+	// context holds the context variables that are used outside the engine. The
+	// head needs the first headContext of them.
+	context     []contextVariable
+	headContext int
+
+	// guard is nil if there is none. Its params are the variables that it uses;
+	// given marks those that the head binds, and wanted those the templates need.
+	guard         *predicate
+	params        []term.Slot
+	given, wanted []bool
+	// direct is the guard again, if each goal has a form that needs no engine.
+	direct []directGoal
+
+	templates     []Effect
+	templateTicks int
+}
+
+// Outcome is what came of trying a rule.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Failed    Outcome = iota // the next rule may apply
+	Solved                   // see [Machine.Effects]
+	Committed                // it failed after a cut, so no later rule applies
+)
+
+// Path limits how far rules are specialised. Every path gives the same outcome
+// and effects; the slower ones exist so that tests can hold them to that.
+type Path uint8
+
+// The paths.
+const (
+	Fastest   Path = iota
+	Templates      // every guard runs on the engine
+	General        // so do the effects
+)
+
+// Rule compiles a rule whose head has the given arguments. body may be nil.
+func (c *Compiler) Rule(pos term.Pos, head []*term.Node, body *term.Node, path Path) *Rule {
+	s, r, known := c.newScope(pos), &Rule{}, map[term.Slot]bool{}
+	var patterns []term.Term
+	for _, arg := range head {
+		patterns = append(patterns, opened(s.resolve(arg).Term))
+	}
+	var goals []*term.Node
+	if body != nil {
+		goals = conjuncts(s.resolve(body))
+	}
+	r.slots = s.count
+	for slot := range s.context {
+		known[slot] = true
+	}
+	for _, t := range patterns {
+		r.head = append(r.head, newPattern(t, known))
+	}
+	r.headTicks = sizeOf(patterns...)
+
+	var filled []term.Term
+	if path != General {
+		goals, filled = c.hoistEffects(goals)
+	}
+	for _, t := range filled {
+		r.templates = append(r.templates, effectOf(t))
+	}
+	r.templateTicks = sizeOf(filled...) * nodeTicks
+
+	if len(goals) > 0 {
+		r.params = s.ownSlots(termsOf(goals)...)
+		wanted := slotsOf(filled...)
+		for _, slot := range r.params {
+			_, found := slices.BinarySearch(wanted, slot)
+			r.given, r.wanted = append(r.given, known[slot]), append(r.wanted, found && !known[slot])
+		}
+		r.guard = c.newPredicate(cutsIn(goals...) > 0)
+		c.addClause(s, r.guard, slotTerms(r.params), goals)
+		if path == Fastest {
+			r.direct = c.direct(s, goals, known)
+		}
+	}
+
+	r.context = s.contextOf(patterns...)
+	r.headContext = len(r.context)
+	for _, g := range r.direct {
+		filled = append(filled, g.terms()...)
+	}
+	for _, v := range s.contextOf(filled...) {
+		if !slices.Contains(r.context, v) {
+			r.context = append(r.context, v)
+		}
+	}
+	return r
+}
+
+// hoistEffects takes out of goals each do/1 that no other effect can follow.
+// Effects are read only from a solution, so their place among tests is of no account.
+func (c *Compiler) hoistEffects(goals []*term.Node) (guard []*term.Node, effects []term.Term) {
+	end := len(goals)
+	for ; end > 0; end-- {
+		n := goals[end-1]
+		if !is(n, "do", 1) {
+			if !c.effectless(n) {
+				break
+			}
+			guard = append(guard, n)
+			continue
+		}
+		effect := c.effect(n.Args[0])
+		if _, _, ok := Callable(effect); !ok || !fillable(effect) {
+			break
+		}
+		effects = append(effects, effect)
+	}
+	slices.Reverse(guard)
+	slices.Reverse(effects)
+	return slices.Concat(goals[:end], guard), effects
+}
+
+func (c *Compiler) effectless(n *term.Node) bool {
+	if negated(n) || is(n, "!", 0) || is(n, "=", 2) || is(n, `\=`, 2) {
+		return true
+	}
+	id, _ := indicatorOf(n.Term)
+	p, b := c.program.find(id)
+	return b != nil || p != nil && p.facts != nil
+}
+
+func negated(n *term.Node) bool { return is(n, "not", 1) || is(n, `\+`, 1) }
+
+// fillable reports whether [term.Fill] serves for t. It would close an open map,
+// and copy the tail of [H|T] without a meter.
+func fillable(t term.Term) bool {
+	return !holds(t, func(t term.Term) bool {
+		c, compound := t.(*term.Compound)
+		_, open := t.(term.OpenMap)
+		return open || compound && c.Name == term.ConsName
+	})
+}
+
+func (m *Machine) reset(r *Rule) {
+	m.binds = slices.Grow(m.binds[:0], r.slots)[:r.slots]
+	clear(m.binds)
+	m.effects = m.effects[:0]
+	// These hold environments, which are too large to keep.
+	m.pending, m.catchers, m.fencing = nil, nil, nil
+}
+
+// Try runs r on ground arguments, as far as its first solution.
+func (m *Machine) Try(r *Rule, args []term.Term) Outcome {
+	m.spend(goalTicks/2 + r.slots)
+	m.reset(r)
+	m.bindContext(r.context[:r.headContext])
+	for i := range r.head {
+		if !m.match(&r.head[i], args[i]) {
+			return Failed
+		}
+	}
+	m.bindContext(r.context[r.headContext:])
+	outcome, settled := Solved, r.guard == nil
+	if r.direct != nil {
+		outcome, settled = m.runDirect(r.direct)
+	}
+	if !settled {
+		outcome = m.solve(r)
+	}
+	if outcome == Solved {
+		m.fillEffects(r)
+	}
+	return outcome
+}
+
+func (m *Machine) bindContext(variables []contextVariable) {
+	for _, v := range variables {
+		m.binds[v.slot] = m.sense(v.name, v.bag)
+	}
+}
+
+// solve runs r's guard on the engine.
+func (m *Machine) solve(r *Rule) Outcome {
+	params := make([]engine.Term, len(r.params))
+	for i, slot := range r.params {
+		if r.given[i] {
+			params[i] = &data{term: m.binds[slot]}
+		} else {
+			params[i] = engine.NewVariable()
+		}
+	}
+	solved := func(env *engine.Env) *engine.Promise {
+		for i, slot := range r.params {
+			if r.wanted[i] {
+				m.binds[slot] = m.export(params[i], env)
+			}
+		}
+		m.collectEffects(env)
+		return engine.Bool(true)
+	}
+	b := &barrier{}
+	switch {
+	case m.force(r.guard.callWithin(b, m, params, solved, m.root)):
+		return Solved
+	case b.cut:
+		return Committed
+	}
+	return Failed
+}
+
+func (m *Machine) collectEffects(env *engine.Env) {
+	m.effects = m.effects[:0]
+	for _, t := range m.appendEffects(nil, 0, env) {
+		m.effects = append(m.effects, effectOf(t))
+	}
+}

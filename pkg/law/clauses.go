@@ -1,0 +1,178 @@
+package law
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/comity/comity/internal/logic"
+	"github.com/comity/comity/internal/spelling"
+	"github.com/comity/comity/pkg/term"
+)
+
+// The parts of the language of Moses that a law cannot use.
+var (
+	laterVariables = []term.Var{"ThisGoal", "Ruling", "AList", "RList"}
+	laterEvents    = []string{"certified/2", "created/2", "stateChanged/0", "amended/1"}
+	ifThen         = regexp.MustCompile(`(?s)(?::-|[,;(])\s*if\b.*\bthen\b`)
+)
+
+const noSockets = " is refused: an outside program joins as an agent, through HTTP or comity run"
+
+func (l *loader) read() {
+	l.compiler = logic.NewCompiler(dialect, l.report)
+	l.law.program = l.compiler.Program()
+	r := term.NewReader(l.law.Text)
+	if !l.readHeading(r) {
+		return
+	}
+	l.readPreamble(r)
+	written := l.readClauses(r)
+
+	clauses := make([]logic.Clause, len(written))
+	u := usage{mentioned: map[string]bool{}}
+	for i, n := range written {
+		l.checkVariables(n)
+		n = l.expand(n, true)
+		clauses[i] = logic.ClauseOf(n)
+		u.note(clauses[i])
+	}
+	l.law.addresses = u.addresses.list
+	// A rule is a predicate too, so that one rule may call another.
+	l.compiler.Define(clauses)
+	checker := l.newChecker()
+	for i, cl := range clauses {
+		kind := l.eventOf(cl, u.mentioned)
+		checker.check(kind, cl)
+		if kind != 0 {
+			l.addRule(kind, cl, logic.ClauseOf(written[i]).Head, u.peer)
+		}
+	}
+}
+
+func (l *loader) readClauses(r *term.Reader) (clauses []*term.Node) {
+	for {
+		before := r.Rest()
+		n, err := r.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return clauses
+		case err != nil:
+			l.syntaxError(err)
+			if ifThen.MatchString(before[:len(before)-len(r.Rest())]) {
+				l.errors[len(l.errors)-1].Msg = notYet("if ... then ... else") + ": write ( If -> Then ; Else )"
+			}
+		case signature(n.Term) == ":-/1":
+			// Clauses may be scattered in any case.
+			if signature(n.Args[0].Term) != "discontiguous/1" {
+				l.report(n.Pos, "a law cannot have directives")
+			}
+		default:
+			clauses = append(clauses, n)
+		}
+	}
+}
+
+// signature returns name/arity, or "" if t has neither.
+func signature(t term.Term) string {
+	name, args, ok := logic.Callable(t)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("%.64s/%d", name, len(args))
+}
+
+func eachNode(n *term.Node, f func(*term.Node)) {
+	f(n)
+	for _, arg := range n.Args {
+		eachNode(arg, f)
+	}
+}
+
+func (l *loader) checkVariables(clause *term.Node) {
+	eachNode(clause, func(n *term.Node) {
+		if v, ok := n.Term.(term.Var); ok && slices.Contains(laterVariables, v) {
+			l.report(n.Pos, notYet("the context variable "+string(v)))
+		}
+	})
+}
+
+// expand replaces each #alias by its address and, given fold, each agent@node by
+// the text that it spells.
+func (l *loader) expand(n *term.Node, fold bool) *term.Node {
+	if len(n.Args) == 0 {
+		return n
+	}
+	if c, ok := n.Term.(*term.Compound); ok && c.Name == "#" && len(c.Args) == 1 {
+		name, _ := c.Args[0].(term.Text)
+		address := l.aliases[string(name)]
+		if address == nil {
+			l.errorf(n.Pos, "unknown alias #%s%s", logic.Brief(c.Args[0]), l.compiler.Hint(string(name), maps.Keys(l.aliases)))
+			address = name
+		}
+		return &term.Node{Term: address, Pos: n.Pos}
+	}
+	args := make([]*term.Node, len(n.Args))
+	for i, arg := range n.Args {
+		args[i] = l.expand(arg, fold)
+	}
+	// Folding what was written, not what it expands to, keeps the text small.
+	if address, ok := addressOf(n.Term); ok && fold {
+		return &term.Node{Term: address, Pos: n.Pos}
+	}
+	return logic.Rebuild(n, args)
+}
+
+// usage is what the clauses of a law mention.
+type usage struct {
+	mentioned map[string]bool // the names in their bodies
+	addresses addressSet
+	peer      bool
+}
+
+func (u *usage) note(cl logic.Clause) {
+	for _, n := range []*term.Node{cl.Head, cl.Body} {
+		if n == nil {
+			continue
+		}
+		logic.Walk(n.Term, func(t term.Term) {
+			u.addresses.note(t)
+			if v, ok := t.(term.Var); ok && v == "Peer" {
+				u.peer = true
+			}
+			if name, _, ok := logic.Callable(t); ok && n == cl.Body {
+				u.mentioned[name] = true
+			}
+		})
+	}
+}
+
+// eventOf returns the event that cl rules on, or zero for a helper.
+func (l *loader) eventOf(cl logic.Clause, mentioned map[string]bool) EventKind {
+	name, args, _ := logic.Callable(cl.Head.Term)
+	var known []string
+	for kind, e := range events[Adopted:] {
+		if name == e.name && (len(args) == e.arity || name == "adopted" && len(args) == 1) {
+			return EventKind(kind) + Adopted
+		}
+		known = append(known, e.name)
+	}
+	switch id := signature(cl.Head.Term); {
+	case mentioned[name] && !slices.Contains(known, name):
+	case slices.Contains(laterEvents, id):
+		l.report(cl.Head.Pos, notYet("the event "+id))
+	case name == "submitted":
+		l.report(cl.Head.Pos, "the event submitted"+noSockets)
+	case slices.Contains([]string{"law", "alias", "initialCS", "portal", "authority", "protected", "param"}, name):
+		l.errorf(cl.Head.Pos, "%s belongs in the preamble, before the first clause", name)
+	case !mentioned[name]:
+		// A helper that nothing calls, named much like an event, is a slip.
+		if near, ok := spelling.Nearest(name, slices.Values(known)); ok {
+			l.errorf(cl.Head.Pos, "unknown event %s; did you mean %s/%d?", id, near, events[slices.Index(known, near)+1].arity)
+		}
+	}
+	return 0
+}
