@@ -15,10 +15,14 @@ func Parse(text string) (Term, error) {
 	return parseAll(text, MaxDepth)
 }
 
-// ParseBuilt is [Parse] for what Comity itself wrote: it allows
-// [MaxBuiltDepth] levels and any size.
+// wrappingDepth is room for what Comity puts around a term that a law built,
+// as in obligation(T,Since,Delay) or show(cs([T])).
+const wrappingDepth = 8
+
+// ParseBuilt is [Parse] for what Comity itself wrote: it allows any size, and
+// a few more levels than [MaxBuiltDepth].
 func ParseBuilt(text string) (Term, error) {
-	return parseAll(text, MaxBuiltDepth)
+	return parseAll(text, MaxBuiltDepth+wrappingDepth)
 }
 
 // MustParse is [Parse] for text that is part of a program. It panics on error.

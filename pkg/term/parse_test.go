@@ -145,7 +145,10 @@ func TestDepthLimit(t *testing.T) {
 		if got, err := ParseBuilt(shape(MaxBuiltDepth)); err != nil || CheckBuilt(got) != nil {
 			t.Errorf("%s at the built limit: %v, CheckBuilt: %v", name, err, CheckBuilt(got))
 		}
-		if _, err := ParseBuilt(shape(MaxBuiltDepth + 1)); !errors.Is(err, ErrTooDeep) || !strings.Contains(err.Error(), "256") {
+		if got, err := ParseBuilt(shape(MaxBuiltDepth + wrappingDepth)); err != nil || !errors.Is(CheckBuilt(got), ErrTooDeep) {
+			t.Errorf("%s at the built limit and wrapped: %v, CheckBuilt: %v", name, err, CheckBuilt(got))
+		}
+		if _, err := ParseBuilt(shape(MaxBuiltDepth + wrappingDepth + 1)); !errors.Is(err, ErrTooDeep) || !strings.Contains(err.Error(), "264") {
 			t.Errorf("%s over the built limit: %v", name, err)
 		}
 		if _, err := NewReader(shape(150_000) + ".").Next(); !errors.Is(err, ErrTooDeep) {

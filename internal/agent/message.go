@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// Message is an envelope with its terms at hand.
+type Message struct {
+	wire.Envelope
+	Term      term.Term
+	PeerAttrs term.Map
+
+	// from and to are the addresses as terms, where a ruling has made them so.
+	from, to term.Term
+	// recorded says that the record has this text under this id.
+	recorded bool
+	// partOfLarger says that Term may share memory with a longer text than Text.
+	partOfLarger bool
+}
+
+// Open parses an envelope that came from another partition.
+func Open(envelope *wire.Envelope) (Message, error) {
+	m := Message{Envelope: *envelope}
+	var err error
+	if m.Term, err = term.ParseBuilt(m.Text); err == nil {
+		m.PeerAttrs, err = ParseAttrs(m.Attrs)
+	}
+	return m, err
+}
+
+// ParseAttrs reads a token's written attributes, which may be empty.
+func ParseAttrs(text string) (term.Map, error) {
+	if text == "" {
+		return nil, nil
+	}
+	parsed, err := term.ParseBuilt(text)
+	attrs, _ := parsed.(term.Map)
+	return attrs, err
+}
+
+// SetText sets Text to the one written form of Term, which was parsed from source.
+func (m *Message) SetText(source string) {
+	var small [128]byte
+	m.Text = source
+	if written := term.Append(slices.Grow(small[:0], len(source)), m.Term); string(written) != source {
+		m.Text, m.partOfLarger = string(written), len(source) >= copyTermsFrom
+	}
+}
+
+// Awaited reports whether anyone wants the message's receipt.
+func (m *Message) Awaited() bool { return !m.Origin.Caller.IsZero() }
+
+func (m *Message) addresses() (from, to term.Term) {
+	if m.from == nil {
+		m.from, m.to = term.Text(m.From), term.Text(m.To)
+	}
+	return m.from, m.to
+}
+
+// Fate is what became of a message at one end.
+type Fate struct {
+	// Receipt has no status while the message is still on its way.
+	Receipt wire.Receipt
+	// Exception, if it is not nil, is the cause to give [Ruler.Bounce] at the
+	// message's origin.
+	Exception term.Term
+	// Quit says that the agent left in this ruling.
+	Quit bool
+}
+
+// Causes of a failed forward.
+const (
+	DestinationInvalid     = term.Text("destinationInvalid")
+	DestinationLawMismatch = term.Text("destinationLawMismatch")
+	MailboxFull            = term.Text("mailboxFull")
+)
+
+// Undeliverable returns the fate of a message that could not arrive.
+func Undeliverable(m *Message, cause term.Text) Fate {
+	fate := Fate{Receipt: wire.Receipt{ID: m.ID, Status: wire.Failed, Reason: string(cause)}}
+	if !m.InException {
+		fate.Exception = cause
+	}
+	return fate
+}
+
+// Effects are what one event did, and what is left for the [Seat] to do.
+type Effects struct {
+	// Event is for the record. Its Law is left for the seat to fill in.
+	Event wire.Event
+	// Changes are made already, and are listed in order.
+	Changes     []Change
+	HopsChanged bool
+	// Mail is for the agent's own mailbox, and fits it. It has no Seq yet.
+	Mail     []wire.Mail
+	Forwards []Message
+	// Quit says that the agent leaves, after all the rest.
+	Quit bool
+	// Steps is the work that the ruling took.
+	Steps int
+}
+
+// Change is the addition, removal or replacement of one entry of a bag.
+type Change struct {
+	Aspect wire.Aspect
+	// Old is nil for an addition, and New for a removal. In a replacement they
+	// have the same Seq.
+	Old, New *term.Entry
+	// Text is New's written form.
+	Text []byte
+}

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"github.com/comity/comity/pkg/law"
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// maxSearched bounds the terms that a ruling's operations look through, which
+// is work that the law's own steps do not count.
+const maxSearched = 10 * MaxStateTerms
+
+// Why a ruling that the law made is void all the same.
+var (
+	stepLimit       = term.New("stepLimit", term.Int(law.MaxSteps))
+	chainLimit      = limit("chainLimit", "steps", MaxChainSteps)
+	effectsLimit    = limit("effectsLimit", "bytes", MaxEffectsSize)
+	stateTermsLimit = limit("controlStateLimit", "terms", MaxStateTerms)
+	stateSizeLimit  = limit("controlStateLimit", "bytes", MaxStateSize)
+	depthLimit      = limit("depthLimit", "levels", term.MaxBuiltDepth)
+	obligationQuota = term.New("tokenQuota", term.Text("obligations"))
+	serviceFull     = term.Text("serviceStateFull")
+)
+
+func limit(name, unit string, amount int64) term.Term {
+	return term.New(name, term.New(unit, term.Int(amount)))
+}
+
+// perform carries out the operations in order, and returns why the ruling is
+// void, or nil.
+func (g *ruling) perform(ops []law.Op) term.Term {
+	passing := g.passingOp(ops)
+	for i := range ops {
+		if ops[i].Kind == law.Refuse && g.reason == nil {
+			g.reason = ops[i].Args[0]
+		}
+	}
+	for i := range ops {
+		op := &ops[i]
+		if g.reason != nil && passing >= 0 && g.passesOn(op) {
+			continue
+		}
+		if void := g.performOne(op, i == passing); void != nil {
+			return void
+		}
+		if g.size > MaxEffectsSize {
+			return effectsLimit
+		}
+		if g.searched > maxSearched || g.effects.Steps > 2*law.MaxSteps {
+			return stepLimit
+		}
+		if g.effects.Quit {
+			break
+		}
+	}
+	return g.overLimit()
+}
+
+func (g *ruling) performOne(op *law.Op, passing bool) (void term.Term) {
+	switch op.Kind {
+	case law.Forward:
+		g.forward(op, passing)
+	case law.Reply:
+		return g.reply(op, passing)
+	case law.Deliver:
+		return g.deliver(op, passing)
+	case law.DiscloseCS:
+		return g.tell(g.controlState(op.Args[0]))
+	case law.DiscloseLaw:
+		return g.tell(term.Text(g.setting.Judge.Law().Text))
+	case law.Show:
+		return g.tell(g.show(op))
+	case law.Quit:
+		g.effects.Quit = true
+	case law.ResetHops:
+		g.agent.Hops, g.hops = 0, 0
+	case law.Refuse:
+	default:
+		return g.change(op)
+	}
+	return nil
+}
+
+func (g *ruling) overLimit() term.Term {
+	state := &g.agent.Bags[wire.ControlState]
+	room := g.setting.StateRoom
+	if g.event.Kind != law.Sent {
+		room += g.setting.StateReserve
+	}
+	switch {
+	case len(g.effects.Forwards) > 0 && g.chain.Spent > MaxChainSteps:
+		return chainLimit
+	case g.effects.Quit:
+		return nil
+	case state.Len() > MaxStateTerms:
+		return stateTermsLimit
+	case state.Size() > MaxStateSize:
+		return stateSizeLimit
+	case g.obligations > max(g.setting.ObligationRoom, 0):
+		return obligationQuota
+	case g.growth > max(room, 0):
+		return serviceFull
+	}
+	return nil
+}
+
+// passesOn reports whether an operation takes the event's message, perhaps
+// rewritten, one step towards its addressee.
+func (g *ruling) passesOn(op *law.Op) bool {
+	if g.event.Kind == law.Sent {
+		return (op.Kind == law.Forward || op.Kind == law.Reply) && term.Equal(op.Args[2], g.event.Args[2])
+	}
+	return g.event.Kind == law.Arrived && op.Kind == law.Deliver &&
+		(op.Verbatim || term.Equal(op.Args[0], g.event.Args[0]))
+}
+
+// passingOp returns the index of the one operation that keeps the message's
+// id and decides its receipt, or -1. An unchanged message is preferred.
+func (g *ruling) passingOp(ops []law.Op) int {
+	passing := -1
+	for i := range ops {
+		if !g.passesOn(&ops[i]) {
+			continue
+		}
+		if ops[i].Verbatim || term.Equal(ops[i].Args[1], g.message.Term) {
+			return i
+		}
+		if passing < 0 {
+			passing = i
+		}
+	}
+	return passing
+}

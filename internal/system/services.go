@@ -1,0 +1,149 @@
+package system
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/comity/comity/internal/broker"
+	"github.com/comity/comity/internal/partition"
+	"github.com/comity/comity/laws"
+	"github.com/comity/comity/pkg/wire"
+	"github.com/comity/comity/services/controller"
+	"github.com/comity/comity/services/registry"
+)
+
+// heartbeatsInSilence is how many heartbeats a client must miss to fall silent.
+const heartbeatsInSilence = 5
+
+// reachBroker starts the broker, or finds the keys to another process's.
+func (s *System) reachBroker(secure *tls.Config) (dialer broker.Dialer, err error) {
+	config := &s.config
+	if config.Listen == "" {
+		if s.keys, err = broker.ReadKeys(config.Data); err != nil {
+			return dialer, fmt.Errorf("find the broker's keys: %w", err)
+		}
+		s.url = config.BrokerURL
+		dialer = broker.Dialer{URL: s.url, Keys: s.keys, Log: config.Log}
+		if config.CAFile != "" {
+			dialer.Options = append(dialer.Options, nats.RootCAs(config.CAFile))
+		}
+		return dialer, nil
+	}
+	running, err := broker.Start(broker.Config{Data: config.Data, Listen: config.Listen, TLS: secure, Log: config.Log})
+	if err != nil {
+		return dialer, err
+	}
+	s.closers = append(s.closers, running.Close)
+	s.keys, s.url = running.Keys, running.URL()
+	return running.Dialer(config.Log), nil
+}
+
+func (s *System) connect(dialer broker.Dialer, user broker.User) (*nats.Conn, error) {
+	conn, err := dialer.Connect(user)
+	if err == nil {
+		s.closers = append(s.closers, conn.Close)
+	}
+	return conn, err
+}
+
+func (s *System) startServices(ctx context.Context, dialer broker.Dialer) (err error) {
+	config := &s.config
+	runsRegistry := slices.Contains(config.Services, wire.Registry)
+	if runsRegistry {
+		// First, because clients may be knocking already.
+		if err := s.guardDoor(dialer); err != nil {
+			return err
+		}
+	}
+	base := partition.Config{Clock: config.Clock, Tuning: config.Tuning, Metrics: partition.NewMetrics(s.metrics), Log: config.Log}
+	if base.Conns.Inner, err = s.connect(dialer, broker.Inner); err != nil {
+		return err
+	}
+	if base.Conns.Bulk, err = s.connect(dialer, broker.Inner); err != nil {
+		return err
+	}
+	if base.Conns.Edge, err = s.connect(dialer, broker.Edge); err != nil {
+		return err
+	}
+	if base.Partitions, err = partition.FixCount(ctx, base.Conns, config.Partitions); err != nil {
+		return err
+	}
+	if slices.Contains(config.Services, wire.Controller) {
+		s.startControllers(base)
+	}
+	if runsRegistry {
+		return s.startRegistry(base)
+	}
+	return nil
+}
+
+func (s *System) run(config partition.Config) *partition.Partition {
+	p := partition.New(config)
+	s.partitions = append(s.partitions, p)
+	s.group.Go(func() error { return p.Run(s.running) })
+	return p
+}
+
+func (s *System) startControllers(base partition.Config) {
+	shared := controller.Config{
+		Partitions: base.Partitions, MaxState: s.config.MaxState, Grace: base.Tuning.Silence,
+		Metrics: controller.NewMetrics(s.metrics), Log: base.Log,
+	}
+	base.NewService = func(tx *partition.Tx) partition.Service { return controller.New(tx, shared) }
+	for index := range base.Partitions {
+		base.Place = wire.Place{Service: wire.Controller, Index: uint16(index)}
+		s.run(base)
+	}
+}
+
+func (s *System) startRegistry(base partition.Config) error {
+	file, source, _ := laws.Stock(wire.DefaultLaw)
+	defaultLaw, err := registry.Version(wire.DefaultLaw, file, source)
+	if err != nil {
+		return err
+	}
+	shared := registry.Config{Partitions: base.Partitions, DefaultLaw: defaultLaw, Gate: s.gate}
+	base.Place = wire.RegistryPlace
+	base.NewService = func(tx *partition.Tx) partition.Service { return registry.New(tx, shared) }
+	s.registry = s.run(base)
+	return greet(base.Conns.Edge, wire.Hello{
+		Protocol: wire.Protocol, Partitions: base.Partitions,
+		HeartbeatMs: base.Tuning.Silence.Milliseconds() / heartbeatsInSilence,
+	})
+}
+
+// guardDoor has the registry's gate answer the broker about who may connect.
+func (s *System) guardDoor(dialer broker.Dialer) error {
+	conn, err := s.connect(dialer, broker.Auth)
+	if err != nil {
+		return err
+	}
+	s.gate = registry.NewGate(s.keys.OperatorToken)
+	return broker.AnswerCallouts(s.running, conn, s.keys, func(ctx context.Context, secret string) (string, time.Duration, error) {
+		now := s.config.Clock.Now().UnixMilli()
+		token, err := s.gate.Check(ctx, secret, now)
+		if err != nil {
+			return "", 0, err
+		}
+		return token.ID, time.Duration(max(token.ExpiresMs()-now, 0)) * time.Millisecond, nil
+	})
+}
+
+// greet answers each client's hello.
+func greet(edge *nats.Conn, hello wire.Hello) error {
+	answer := wire.Append(nil, hello)
+	_, err := edge.Subscribe(wire.InSubject("*", wire.HelloTarget, "*"), func(message *nats.Msg) {
+		if tokenID, session, ok := wire.ParseInSubject(message.Subject); ok {
+			_ = edge.Publish(wire.OutSubject(tokenID, wire.HelloTarget, session), answer)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("subscribe to hellos: %w", err)
+	}
+	return edge.Flush()
+}

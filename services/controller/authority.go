@@ -1,0 +1,165 @@
+package controller
+
+import (
+	"fmt"
+	"maps"
+	"math"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/comity/comity/internal/agent"
+	"github.com/comity/comity/internal/spelling"
+	"github.com/comity/comity/pkg/law"
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// What the registry hands down: laws and tokens.
+
+// community is the agents under one law's name, and the law's current version.
+type community struct {
+	name    string
+	serial  uint64
+	judge   *law.Judge
+	rulings [wire.Unruled + 1]prometheus.Counter
+}
+
+func (c *Controller) putLaw(version *wire.Law) error {
+	c.tx.Put(c.namedKey(lawRecords, version.Name), version)
+	return c.loadLaw(version)
+}
+
+// loadLaw changes a community's law in place, so its agents keep all they have.
+func (c *Controller) loadLaw(version *wire.Law) error {
+	loaded, err := law.LoadAs(version.Name, version.File, version.Source)
+	if err != nil {
+		return fmt.Errorf("load the law %s: %w", version.Name, err)
+	}
+	members := c.communities[version.Name]
+	if members == nil {
+		members = &community{name: version.Name, rulings: c.config.Metrics.rulingsFor(version.Name)}
+		c.communities[version.Name] = members
+	}
+	members.serial, members.judge = version.Serial, loaded.NewJudge()
+	return nil
+}
+
+// grant is a token, and how much of its quota is used.
+type grant struct {
+	wire.Token
+	attrs term.Map
+	used  wire.Quota
+	// spent says that a one-agent token has had its agent.
+	spent bool
+}
+
+func operatorGrant() *grant {
+	unlimited := wire.Quota{Agents: math.MaxInt, Obligations: math.MaxInt, Waits: math.MaxInt, Keys: math.MaxInt}
+	return &grant{Token: wire.Token{ID: wire.OperatorID, Quota: unlimited}}
+}
+
+func (c *Controller) putToken(token *wire.Token) error {
+	c.tx.Put(c.namedKey(tokenRecords, token.ID), token)
+	if err := c.loadToken(token); err != nil {
+		return err
+	}
+	if token.Revoked {
+		c.tx.Expel(token.ID, token.Check(c.tx.Now()))
+	}
+	return nil
+}
+
+func (c *Controller) loadToken(token *wire.Token) (err error) {
+	g := c.grants[token.ID]
+	if g == nil {
+		g = &grant{}
+		c.grants[token.ID] = g
+	}
+	g.Token = *token
+	g.attrs, err = agent.ParseAttrs(token.Attrs)
+	return err
+}
+
+// Admit reports whether a token may use this partition.
+func (c *Controller) Admit(tokenID string) error {
+	g := c.grants[tokenID]
+	if g == nil {
+		// The broker knew the token, so its node is in another partition.
+		return wire.ErrForbidden.Withf("token %s does not cover that agent's node", tokenID)
+	}
+	return g.Check(c.tx.Now())
+}
+
+func (g *grant) mustHaveRoom(what string, used, quota int) error {
+	if used >= quota {
+		return wire.ErrLimit.Withf("token %s has used its quota of %d %s", g.ID, quota, what)
+	}
+	return nil
+}
+
+// find returns an agent that the request's token covers.
+func (c *Controller) find(r request, ref wire.AgentRef) (*seat, error) {
+	if err := r.grant.MustCover(ref.Address); err != nil {
+		return nil, err
+	}
+	s := c.seats[ref.Address]
+	if s == nil {
+		if err := wire.CheckAgentAddress(ref.Address); err != nil {
+			return nil, err
+		}
+		return nil, wire.ErrUnknownAgent.Withf("there is no agent %s", ref.Address)
+	}
+	if ref.Incarnation != 0 && ref.Incarnation != s.agent.Incarnation {
+		return nil, wire.ErrUnknownAgent.Withf("that %s has left, and the name is now another agent's", ref.Address)
+	}
+	return s, r.grant.MustAllow(s.community.name)
+}
+
+// actAs is find for a request that acts. The agent takes on the token that acts
+// for it, so that no token can borrow another's attributes or quota.
+func (c *Controller) actAs(r request, ref wire.AgentRef) (*seat, error) {
+	s, err := c.find(r, ref)
+	if err == nil && s.grant != r.grant && !r.grant.IsOperator() {
+		s.countAgainstGrant(-1)
+		s.grant = r.grant
+		s.countAgainstGrant(1)
+		s.store()
+		c.spend(r.grant)
+	}
+	return s, err
+}
+
+func (s *seat) countAgainstGrant(sign int) {
+	used := &s.grant.used
+	used.Agents += sign
+	used.Obligations += sign * (s.agent.Bags[wire.Obligations].Len() + s.agent.Bags[wire.ParkedObligations].Len())
+	used.Waits += sign * len(s.waits)
+	used.Keys += sign * len(s.keys)
+}
+
+// spend stops a one-agent token from adopting again, so that leaving and
+// rejoining resets nothing.
+func (c *Controller) spend(g *grant) {
+	if g.Agent != "" && !g.spent {
+		g.spent = true
+		c.tx.PutBytes(c.namedKey(spentRecords, g.ID), nil)
+	}
+}
+
+// chooseLaw returns the community that an adoption names, or the default one.
+func (c *Controller) chooseLaw(g *grant, name string) (*community, error) {
+	if name == "" {
+		name = wire.DefaultLaw
+		if len(g.Laws) == 1 {
+			name = g.Laws[0]
+		}
+	}
+	if err := g.MustAllow(name); err != nil {
+		return nil, err
+	}
+	members := c.communities[name]
+	if members == nil {
+		return nil, wire.ErrUnknownLaw.Withf("there is no law %.130q%s", name, spelling.Hint(name, maps.Keys(c.communities)))
+	}
+	return members, nil
+}

@@ -1,0 +1,139 @@
+package controller
+
+import (
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+func (c *Controller) adopt(r request) error {
+	var adoption wire.Adopt
+	if err := r.Decode(&adoption); err != nil {
+		return err
+	}
+	if err := c.mayAdopt(r.grant, adoption.Address); err != nil {
+		return err
+	}
+	members, err := c.chooseLaw(r.grant, adoption.Law)
+	if err != nil {
+		return err
+	}
+	args, err := parseArgs(adoption.Args)
+	if err != nil {
+		return err
+	}
+
+	s := c.addSeat(adoption.Address, c.tx.Serial(), members, r.grant)
+	s.store()
+	c.tx.Post(wire.RegistryPlace, wire.KindMember, &wire.Member{Address: adoption.Address, Law: members.name})
+	if refusal := c.ruler.Adopt(s, args); refusal != "" {
+		c.answerAfterRegistry(r, wire.KindError,
+			wire.ErrRefused.Withf("the law %s refused to adopt %s: %s", members.name, adoption.Address, refusal))
+		return nil
+	}
+	c.spend(r.grant)
+	c.answerAfterRegistry(r, wire.KindAnswer, s.info())
+	return nil
+}
+
+func (c *Controller) mayAdopt(g *grant, address string) error {
+	if err := wire.CheckAgentAddress(address); err != nil {
+		return err
+	}
+	if err := g.MustCover(address); err != nil {
+		return err
+	}
+	switch place := c.placeOf(address); {
+	case place != c.tx.Place():
+		return wire.ErrBadRequest.Withf("%s belongs in %s", address, place)
+	case c.seats[address] != nil:
+		return wire.ErrExists.Withf("there is already an agent %s", address)
+	case g.spent:
+		return wire.ErrForbidden.Withf("token %s is for one agent, and has had it; the operator can issue another", g.ID)
+	case c.usage.size >= c.config.MaxState:
+		return c.fullError()
+	}
+	return g.mustHaveRoom("agents", g.used.Agents, g.Quota.Agents)
+}
+
+func (c *Controller) fullError() error {
+	return wire.ErrLimit.Withf("the controller's state has reached its limit of %d bytes; acknowledge mail or remove agents", c.config.MaxState)
+}
+
+func parseArgs(text string) (term.List, error) {
+	if text == "" {
+		return term.List{}, nil
+	}
+	parsed, err := parseTerm(text)
+	if err != nil {
+		return nil, err
+	}
+	args, ok := parsed.(term.List)
+	if !ok {
+		return nil, wire.ErrBadRequest.Withf("the arguments of an adoption must be a list")
+	}
+	return args, nil
+}
+
+// answerAfterRegistry answers once the registry has stored the joins and quits
+// that were reported so far, so that what was acknowledged is visible there.
+func (c *Controller) answerAfterRegistry(r request, kind wire.Kind, body msgp.Marshaler) {
+	c.tx.Post(wire.RegistryPlace, wire.KindEcho,
+		&wire.Echo{Link: r.link.ID(), Answer: wire.AppendItem(nil, kind, r.Number, body)})
+}
+
+// operatorsAgent returns the agent of a request that only the operator may make.
+func (c *Controller) operatorsAgent(r request, action string) (*seat, error) {
+	var ref wire.AgentRef
+	if err := r.Decode(&ref); err != nil {
+		return nil, err
+	}
+	if !r.grant.IsOperator() {
+		return nil, wire.ErrForbidden.Withf("only the operator may %s", action)
+	}
+	return c.find(r, ref)
+}
+
+func (c *Controller) remove(r request) error {
+	s, err := c.operatorsAgent(r, "remove an agent")
+	if err != nil {
+		return err
+	}
+	id := c.tx.NewID()
+	s.noteUnruled(id, wire.ID{}, "removed")
+	s.leave(id)
+	c.answerAfterRegistry(r, wire.KindAnswer, &wire.None{})
+	return nil
+}
+
+// leave deletes all of the agent, and frees its name.
+func (s *seat) leave(cause wire.ID) {
+	c, address := s.controller, s.agent.Address()
+	gone := wire.ErrGone.Withf("%s has left its community", address)
+	if s.actor != nil {
+		s.endAttachment(gone, &wire.Mail{Seq: c.tx.Serial(), ID: c.tx.NewID(), From: wire.FromController, Text: "outOfCommunity"})
+	}
+	for len(s.waits) > 0 {
+		s.waits[len(s.waits)-1].fail(gone)
+	}
+	for _, k := range s.keys {
+		k.forget(gone)
+	}
+	for mail := range s.mailbox.after(0) {
+		s.noteUnruled(mail.ID, cause, "undelivered")
+		s.forgetMail(mail)
+	}
+	for aspect := range wire.Aspect(len(s.agent.Bags)) {
+		for _, entry := range s.agent.Bags[aspect].Entries() {
+			s.dropEntry(aspect, entry)
+			c.tx.Delete(s.entryKey(aspect, entry))
+		}
+	}
+	c.tx.Delete(s.partKey(hopsPart))
+	c.tx.Delete(s.seatKey())
+	delete(c.seats, address)
+	c.usage.size -= seatFootprint
+	s.grant.used.Agents--
+	c.tx.Post(wire.RegistryPlace, wire.KindMember, &wire.Member{Address: address, Law: s.community.name, Left: true})
+}

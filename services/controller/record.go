@@ -1,0 +1,28 @@
+package controller
+
+import "github.com/comity/comity/pkg/wire"
+
+//go:generate msgp -io=false -tests=false -unexported
+
+// seatRecord is the stored part of a seat. Its terms, mail, waits and keys are
+// records of their own, under its key.
+type seatRecord struct {
+	Address  string        `msg:"address"`
+	Law      string        `msg:"law"`
+	Token    string        `msg:"token"`
+	Presence wire.Presence `msg:"presence"`
+	Turns    uint64        `msg:"turns,omitempty"`
+	// Actor is the request that attached, and Window is what it asked for.
+	Actor  wire.Caller `msg:"actor,omitzero"`
+	Window int         `msg:"window,omitempty"`
+}
+
+// keyRecord is what an idempotency key remembers.
+type keyRecord struct {
+	// Digest tells a repeat from another message.
+	Digest    []byte `msg:"digest"`
+	ExpiresMs int64  `msg:"expires"`
+	// Receipt is nil while the message is on its way, and Repeats wait for it.
+	Receipt *wire.Receipt `msg:"receipt,omitempty"`
+	Repeats []wire.Caller `msg:"repeats,omitempty"`
+}

@@ -1,0 +1,144 @@
+package controller
+
+import (
+	"github.com/comity/comity/internal/agent"
+	"github.com/comity/comity/pkg/law"
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+const (
+	// localWork is how many steps one input may spend on the arrivals that it
+	// causes. The rest go by post, and so take turns with other agents.
+	localWork = 4_000
+	// eventCost is what an event costs besides its law's steps.
+	eventCost = 20
+)
+
+// localMessage is a message whose two rulings can share a commit.
+type localMessage struct {
+	agent.Message
+	origin *seat
+}
+
+// route sends a forwarded message towards its addressee.
+func (c *Controller) route(from *seat, m *agent.Message) {
+	switch place := c.placeOf(m.To); {
+	case place != c.tx.Place():
+		c.tx.Post(place, wire.KindEnvelope, &m.Envelope)
+	case !c.tx.Received(max(from.detour, c.oldDetours)):
+		c.detour(from, m) // it must not overtake the agent's earlier ones
+	default:
+		c.local = append(c.local, localMessage{*m, from})
+	}
+}
+
+func (c *Controller) detour(from *seat, m *agent.Message) {
+	c.tx.Post(c.tx.Place(), wire.KindEnvelope, &m.Envelope)
+	from.detour = c.tx.PostMark()
+}
+
+func (c *Controller) arriveLocally() {
+	for i := 0; i < len(c.local); i++ {
+		if next := &c.local[i]; i == 0 || c.work < localWork {
+			c.arrive(&next.Message)
+		} else {
+			c.detour(next.origin, &next.Message)
+		}
+	}
+	clear(c.local)
+	c.local = c.local[:0]
+}
+
+func (c *Controller) receiveEnvelope(envelope *wire.Envelope) error {
+	m, err := agent.Open(envelope)
+	if err == nil {
+		c.arrive(&m)
+	}
+	return err
+}
+
+// arrive has the receiver's law rule, and tells the origin what it needs to know.
+func (c *Controller) arrive(m *agent.Message) {
+	var fate agent.Fate
+	s := c.seats[m.To]
+	if s != nil {
+		fate = c.ruler.Arrive(s, m)
+	} else {
+		fate = c.missAgent(m)
+	}
+	if !m.Awaited() && fate.Exception == nil {
+		return
+	}
+
+	place := c.placeOf(m.Origin.Address)
+	if m.Awaited() && (s == nil || fate.Quit) {
+		// The registry adds the nearest name, or must show the quit first.
+		place = wire.RegistryPlace
+	}
+	if place == c.tx.Place() {
+		c.settle(m, &fate, false)
+		return
+	}
+	outcome := wire.Outcome{Origin: m.Origin, Receipt: fate.Receipt}
+	if fate.Exception != nil {
+		outcome.Bounced, outcome.Exception = &m.Envelope, fate.Exception.String()
+	}
+	c.tx.Post(place, wire.KindOutcome, &outcome)
+}
+
+func (c *Controller) missAgent(m *agent.Message) agent.Fate {
+	fate := agent.Undeliverable(m, agent.DestinationInvalid)
+	c.work += eventCost
+	c.tx.Note(&wire.Event{
+		Kind: uint8(law.Arrived), ID: m.ID, Cause: m.Cause, TimeMs: c.tx.Now(), Agent: m.To, Peer: m.From, Text: m.Text,
+		Verdict: wire.Unruled, Reason: fate.Receipt.Reason,
+	})
+	return fate
+}
+
+func (c *Controller) receiveOutcome(outcome *wire.Outcome) error {
+	if outcome.Bounced == nil {
+		c.conclude(&outcome.Origin, &outcome.Receipt, outcome.Relayed)
+		return nil
+	}
+	m, err := agent.Open(outcome.Bounced)
+	if err != nil {
+		return err
+	}
+	cause, err := term.ParseBuilt(outcome.Exception)
+	if err == nil {
+		c.settle(&m, &agent.Fate{Receipt: outcome.Receipt, Exception: cause}, outcome.Relayed)
+	}
+	return err
+}
+
+// settle ends a message at its origin. The exception is ruled on before the
+// receipt goes out, so a caller that has the receipt sees its effects.
+func (c *Controller) settle(m *agent.Message, fate *agent.Fate, relayed bool) {
+	if fate.Exception != nil {
+		if s := c.seatOf(&m.Origin); s != nil {
+			told, quit := c.ruler.Bounce(s, m, fate.Exception)
+			fate.Receipt.Told, relayed = told, relayed && !quit
+		}
+	}
+	c.conclude(&m.Origin, &fate.Receipt, relayed)
+}
+
+// receiveReply has the caller's law rule on a service's answer.
+func (c *Controller) receiveReply(reply *wire.Reply) error {
+	answer := reply.Call
+	answer.From, answer.To, answer.Cause, answer.Attrs, answer.Hops = answer.To, answer.Origin.Address, answer.ID, "", 0
+	m, err := agent.Open(&answer)
+	if err != nil {
+		return err
+	}
+	var fate agent.Fate
+	if s := c.seatOf(&m.Origin); s != nil {
+		fate = c.ruler.Answer(s, &m)
+	} else {
+		fate = c.missAgent(&m)
+	}
+	c.conclude(&m.Origin, &fate.Receipt, false)
+	return nil
+}

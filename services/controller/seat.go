@@ -1,0 +1,122 @@
+package controller
+
+import (
+	"github.com/comity/comity/internal/agent"
+	"github.com/comity/comity/pkg/law"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// seatFootprint is what an agent with nothing counts for in the state.
+const seatFootprint = 512
+
+// seat is an agent and all that the controller keeps for it. It implements
+// [agent.Seat].
+type seat struct {
+	agent      agent.Agent
+	controller *Controller
+	community  *community
+	grant      *grant
+
+	mailbox mailbox
+	waits   []*wait
+	keys    map[string]*keyed
+
+	presence wire.Presence
+	actor    *actor // nil unless attached
+	turns    uint64 // how many attachments it has had
+	// attachedAt is the last attachment under this owner.
+	attachedAt int64
+
+	unanswered int
+	// detour marks the last message that it sent to this partition by post.
+	detour uint64
+}
+
+func (c *Controller) addSeat(address string, incarnation uint64, members *community, g *grant) *seat {
+	s := &seat{agent: agent.New(address, incarnation), controller: c, community: members, grant: g}
+	c.seats[address] = s
+	c.usage.size += seatFootprint
+	g.used.Agents++
+	return s
+}
+
+// Agent returns the agent in the seat.
+func (s *seat) Agent() *agent.Agent { return &s.agent }
+
+// Setting returns the agent's surroundings.
+func (s *seat) Setting() agent.Setting {
+	c, g := s.controller, s.grant
+	setting := agent.Setting{
+		Judge: s.community.judge, Now: c.tx.Now(), MailCount: s.mailbox.count, MailSize: s.mailbox.size,
+		ObligationRoom: g.Quota.Obligations - g.used.Obligations,
+		StateRoom:      c.config.MaxState - c.usage.size, StateReserve: c.config.MaxState / 4,
+	}
+	if len(g.attrs) > 0 && g.Check(setting.Now) == nil {
+		setting.Attrs, setting.AttrsText = g.attrs, g.Attrs
+	}
+	return setting
+}
+
+// Apply stores a ruling, and does what it says.
+func (s *seat) Apply(effects *agent.Effects) {
+	c := s.controller
+	s.record(&effects.Event)
+	c.work += effects.Steps + eventCost
+
+	for _, change := range effects.Changes {
+		if change.Old != nil {
+			s.dropEntry(change.Aspect, change.Old)
+		}
+		if change.New != nil {
+			s.keepEntry(change.Aspect, change.New)
+			c.tx.PutBytes(s.entryKey(change.Aspect, change.New), change.Text)
+		} else {
+			c.tx.Delete(s.entryKey(change.Aspect, change.Old))
+		}
+	}
+	if effects.HopsChanged {
+		s.storeHops()
+	}
+	s.deliver(effects.Mail)
+	for i := range effects.Forwards {
+		c.route(s, &effects.Forwards[i])
+	}
+	if effects.Quit {
+		s.leave(effects.Event.ID)
+	}
+}
+
+func (s *seat) record(event *wire.Event) {
+	c := s.controller
+	event.Law = s.community.serial
+	c.tx.Note(event)
+	s.community.rulings[event.Verdict].Inc()
+	if event.Verdict == wire.Void && c.voidLog.Allow() {
+		c.config.Log.Warn("a ruling is void", "agent", event.Agent, "event", law.EventKind(event.Kind),
+			"id", event.ID, "law", s.community.name, "line", event.Line, "reason", event.Reason)
+	}
+}
+
+// noteUnruled records something that happened to the agent without its law.
+func (s *seat) noteUnruled(id, cause wire.ID, what string) {
+	tx := s.controller.tx
+	tx.Note(&wire.Event{
+		ID: id, Cause: cause, TimeMs: tx.Now(), Agent: s.agent.Address(), Incarnation: s.agent.Incarnation,
+		Law: s.community.serial, Verdict: wire.Unruled, Reason: what,
+	})
+}
+
+// seatOf returns the agent that forwarded a message, or nil if it has left.
+func (c *Controller) seatOf(origin *wire.Origin) *seat {
+	if s := c.seats[origin.Address]; s != nil && s.agent.Incarnation == origin.Incarnation {
+		return s
+	}
+	return nil
+}
+
+func (c *Controller) placeOf(address string) wire.Place {
+	if address == wire.Sage {
+		return wire.RegistryPlace
+	}
+	return wire.ControllerPlace(wire.Node(address), c.config.Partitions)
+}

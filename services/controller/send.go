@@ -1,0 +1,88 @@
+package controller
+
+import (
+	"cmp"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/comity/comity/internal/agent"
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// send has the sender's law rule on a client's message.
+func (c *Controller) send(r request) error {
+	send := &c.request
+	*send = wire.Send{}
+	if err := r.Decode(send); err != nil {
+		return err
+	}
+	s, err := c.actAs(r, wire.AgentRef{Address: send.From, Incarnation: send.Incarnation})
+	if err != nil {
+		return err
+	}
+	m := &c.sending
+	if *m, err = messageOf(send); err != nil {
+		return err
+	}
+	if s.unanswered >= wire.MaxUnanswered {
+		return wire.ErrLimit.Withf("%s has too many sends that await their receipts: the limit is %d, and a large one counts for more", send.From, wire.MaxUnanswered)
+	}
+	m.Origin = wire.Origin{
+		Address: s.agent.Address(), Incarnation: s.agent.Incarnation,
+		Caller: r.caller(), Key: send.Key, Weight: wire.SendWeight(send.Text),
+	}
+	if send.Key != "" {
+		if repeated, err := s.useKey(m); repeated || err != nil {
+			return err
+		}
+	}
+	s.unanswered += m.Origin.Weight
+	if fate := c.ruler.Send(s, m); fate.Receipt.Status != 0 {
+		c.conclude(&m.Origin, &fate.Receipt, false)
+	}
+	return nil
+}
+
+func messageOf(send *wire.Send) (m agent.Message, err error) {
+	if !utf8.ValidString(send.Topic) {
+		return m, wire.ErrBadRequest.Withf("the topic is not valid UTF-8")
+	}
+	if err := cmp.Or(send.CheckSizes(), wire.CheckAddress(send.To)); err != nil {
+		return m, err
+	}
+	if m.Term, err = parseTerm(send.Text); err != nil {
+		return m, err
+	}
+	m.To, m.Topic, m.ReplyTo = send.To, send.Topic, send.ReplyTo
+	m.SetText(send.Text)
+	return m, nil
+}
+
+func parseTerm(text string) (term.Term, error) {
+	parsed, err := term.Parse(text)
+	if errors.Is(err, term.ErrTooLarge) || errors.Is(err, term.ErrTooDeep) {
+		return nil, wire.ErrLimit.Withf("%v", err)
+	}
+	return parsed, err
+}
+
+// conclude gives a send its one receipt. If the sender has left meanwhile, the
+// receipt goes by way of the registry, which must show that first.
+func (c *Controller) conclude(origin *wire.Origin, receipt *wire.Receipt, relayed bool) {
+	if origin.Caller.IsZero() {
+		return
+	}
+	c.receipt = *receipt
+	switch s := c.seatOf(origin); {
+	case s != nil:
+		s.unanswered = max(s.unanswered-origin.Weight, 0)
+		if k := s.keys[origin.Key]; k != nil {
+			k.conclude(&c.receipt)
+		}
+	case !relayed:
+		c.tx.Post(wire.RegistryPlace, wire.KindOutcome, &wire.Outcome{Origin: *origin, Receipt: *receipt})
+		return
+	}
+	c.tx.Send(c.tx.Link(origin.Caller.Link), wire.KindAnswer, origin.Caller.Number, &c.receipt)
+}

@@ -1,0 +1,211 @@
+// Package registry is the service at the address sage. It keeps laws, tokens
+// and the names of agents, and hands laws and tokens down to the controllers.
+//
+// It is a state machine that internal/partition runs. It imports no other service.
+package registry
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/btree"
+	"github.com/tinylib/msgp/msgp"
+
+	"github.com/comity/comity/internal/partition"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// The first byte of a record's key.
+const (
+	foundedRecord = 'F' // every controller has the default law
+	lawRecords    = 'L' // every version, by serial
+	memberRecords = 'M' // by memberKey
+	tokenRecords  = 'T' // by id
+)
+
+// A page of a list ends at this size or this length.
+const (
+	pageSize   = 512 << 10
+	pageLength = 1000
+)
+
+// Config is what a registry needs.
+type Config struct {
+	Partitions int
+	// DefaultLaw is put when the system first starts.
+	DefaultLaw wire.Law
+	// Gate is kept up to date for as long as the registry runs.
+	Gate *Gate
+}
+
+// Registry implements [partition.Service].
+type Registry struct {
+	config Config
+	tx     *partition.Tx
+
+	founded bool
+	laws    btree.Map[string, *wire.Law] // the current versions
+	tokens  btree.Map[string, *wire.Token]
+	members btree.Map[string, string] // each one's law, by memberKey
+	nodes   btree.Map[string, int]    // how many agents each has
+}
+
+// New returns an empty registry that acts through tx.
+func New(tx *partition.Tx, config Config) *Registry {
+	return &Registry{config: config, tx: tx}
+}
+
+// Restore takes one stored record.
+func (r *Registry) Restore(key string, value []byte) error {
+	item := wire.Item{Body: value}
+	switch key[0] {
+	case foundedRecord:
+		r.founded = true
+		return nil
+	case lawRecords:
+		return wire.Handle(item, func(version *wire.Law) error {
+			r.laws.Set(version.Name, version)
+			return nil
+		})
+	case tokenRecords:
+		return wire.Handle(item, func(token *wire.Token) error {
+			r.tokens.Set(token.ID, token)
+			return nil
+		})
+	case memberRecords:
+		r.addMember(key[1:], string(value))
+		return nil
+	default:
+		return errors.New("the registry has no such kind of record")
+	}
+}
+
+// Start opens the gate. A new system first gives every controller the default law.
+func (r *Registry) Start() {
+	switch {
+	case r.founded:
+		r.config.Gate.open(r.tokens.Values())
+	case r.laws.Len() == 0:
+		r.publishLaw(new(r.config.DefaultLaw))
+		r.visitControllers(0, &wire.Echo{Everywhere: true})
+	}
+}
+
+// Stop closes the gate, which another owner now keeps.
+func (r *Registry) Stop() { r.config.Gate.close() }
+
+var operator = &wire.Token{ID: wire.OperatorID}
+
+func (r *Registry) token(id string) *wire.Token {
+	if id == wire.OperatorID {
+		return operator
+	}
+	token, _ := r.tokens.Get(id)
+	return token
+}
+
+// Admit reports whether a token is good.
+func (r *Registry) Admit(tokenID string) error { return r.token(tokenID).Check(r.tx.Now()) }
+
+// Lost does nothing: no state of the registry depends on a client's link.
+func (r *Registry) Lost(*partition.Link) {}
+
+// request is a client's item, and who sent it.
+type request struct {
+	wire.Item
+	link  *partition.Link
+	token *wire.Token
+}
+
+// Serve takes a client's request.
+func (r *Registry) Serve(from *partition.Link, item wire.Item) error {
+	q := request{Item: item, link: from, token: r.token(from.TokenID())}
+	if err := q.token.Check(r.tx.Now()); err != nil {
+		return err
+	}
+	switch item.Kind {
+	case wire.KindGetLaw:
+		return r.query(q, r.getLaw)
+	case wire.KindListLaws:
+		return r.query(q, r.listLaws)
+	case wire.KindListAgents:
+		return r.query(q, r.listMembers)
+	}
+	if !q.token.IsOperator() {
+		return wire.ErrForbidden.Withf("only the operator may put laws and manage tokens")
+	}
+	switch item.Kind {
+	case wire.KindPutLaw:
+		return r.putLaw(q)
+	case wire.KindCreateToken:
+		return r.createToken(q)
+	case wire.KindRevokeToken:
+		return r.revokeToken(q)
+	case wire.KindListTokens:
+		return r.query(q, r.listTokens)
+	default:
+		return wire.ErrBadRequest.Withf("the registry takes no request of kind %d", item.Kind)
+	}
+}
+
+// query answers a request that gives a name and changes nothing.
+func (r *Registry) query(q request, read func(*wire.Token, string) (msgp.Marshaler, error)) error {
+	return wire.Handle(q.Item, func(name *wire.Name) error {
+		answer, err := read(q.token, name.Name)
+		if err == nil {
+			r.tx.Send(q.link, wire.KindAnswer, q.Number, answer)
+		}
+		return err
+	})
+}
+
+// Receive takes an item from a controller.
+func (r *Registry) Receive(from wire.Place, item wire.Item) error {
+	switch item.Kind {
+	case wire.KindMember:
+		return wire.Handle(item, r.updateMember)
+	case wire.KindEnvelope:
+		return wire.Handle(item, func(call *wire.Envelope) error { return r.answerCall(from, call) })
+	case wire.KindOutcome:
+		return wire.Handle(item, r.relay)
+	case wire.KindEcho:
+		return wire.Handle(item, func(echo *wire.Echo) error {
+			r.tx.Post(from, wire.KindEchoed, echo)
+			return nil
+		})
+	case wire.KindEchoed:
+		return wire.Handle(item, func(echo *wire.Echo) error {
+			r.visitControllers(int(from.Index)+1, echo)
+			return nil
+		})
+	default:
+		return fmt.Errorf("the registry takes no item of kind %d", item.Kind)
+	}
+}
+
+func controllerAt(index int) wire.Place {
+	return wire.Place{Service: wire.Controller, Index: uint16(index)}
+}
+
+func (r *Registry) controllerOf(address string) wire.Place {
+	return wire.ControllerPlace(wire.Node(address), r.config.Partitions)
+}
+
+// held returns the echo that holds back a request's answer.
+func held(q request, answer msgp.Marshaler) *wire.Echo {
+	return &wire.Echo{Link: q.link.ID(), Answer: wire.AppendItem(nil, wire.KindAnswer, q.Number, answer)}
+}
+
+// visitControllers sends an echo on to the next controller that it must visit,
+// or lets its answer out.
+func (r *Registry) visitControllers(next int, echo *wire.Echo) {
+	switch {
+	case echo.Everywhere && next < r.config.Partitions:
+		r.tx.Post(controllerAt(next), wire.KindEcho, echo)
+	case echo.Link == 0:
+		r.tx.PutBytes([]byte{foundedRecord}, nil)
+		r.config.Gate.open(r.tokens.Values())
+	default:
+		r.tx.SendEncoded(r.tx.Link(echo.Link), echo.Answer)
+	}
+}
