@@ -106,7 +106,7 @@ func (b *builtin) call(m *Machine, args []engine.Term, k engine.Cont, env *engin
 	}
 	if next == nil {
 		if u := (unifier{m: m, env: env}); holds && b.unifyResults(&u, args, values, x.unbound) {
-			return then(k, u.env)
+			return m.then(k, u.env)
 		}
 		return fail()
 	}

@@ -20,8 +20,8 @@ const (
 	maxNesting = 64
 	// maxNodes bounds a program. Each branch repeats its construct's variables.
 	maxNodes = 600_000
-	// maxHints bounds the searches for a near name.
-	maxHints = 20
+	// maxHints and maxHintBytes bound the searches for a near name.
+	maxHints, maxHintBytes = 20, 64
 )
 
 // Clause is a clause as it was read. A fact has no Body.
@@ -44,6 +44,7 @@ type Compiler struct {
 	report  func(term.Pos, string)
 
 	atoms, nodes, nesting, hints int
+	abandoned                    bool
 }
 
 // NewCompiler returns a compiler that passes each error to report. After an
@@ -68,9 +69,17 @@ func (c *Compiler) errorf(pos term.Pos, format string, args ...any) {
 	c.report(pos, fmt.Sprintf(format, args...))
 }
 
+// abandon reports the first limit that is passed, after which nothing is emitted.
+func (c *Compiler) abandon(pos term.Pos, format string, limit int) {
+	if !c.abandoned {
+		c.errorf(pos, format, limit)
+	}
+	c.abandoned = true
+}
+
 // Hint returns "; did you mean NAME?" for the known name nearest to word, or "".
 func (c *Compiler) Hint(word string, known iter.Seq[string]) string {
-	if c.hints++; c.hints > maxHints {
+	if c.hints++; c.hints > maxHints || len(word) > maxHintBytes {
 		return ""
 	}
 	if name, ok := spelling.Nearest(word, known); ok {
@@ -123,7 +132,7 @@ func factsOf(clauses []Clause) []*term.Entry {
 		if cl.Body != nil || len(cl.Head.Args) == 0 || holds(cl.Head.Term, isPattern) {
 			return nil
 		}
-		facts = append(facts, &term.Entry{Seq: uint64(i), Term: cl.Head.Term})
+		facts = append(facts, &term.Entry{Seq: uint64(i), Size: sizeOf(cl.Head.Term) * termBytes, Term: cl.Head.Term})
 	}
 	return facts
 }
@@ -168,11 +177,10 @@ func (c *Compiler) emit(s *scope, p *predicate, head []term.Term, body []step) {
 	for _, st := range body {
 		all = append(all, st.args...)
 	}
-	if c.nodes > maxNodes {
-		return
-	}
 	if c.nodes += sizeOf(all...) + len(body); c.nodes > maxNodes {
-		c.errorf(s.pos, "too many branches and variables to compile")
+		c.abandon(s.pos, "the branches repeat their variables more than %d times in all", maxNodes)
+	}
+	if c.abandoned {
 		return
 	}
 
@@ -180,7 +188,9 @@ func (c *Compiler) emit(s *scope, p *predicate, head []term.Term, body []step) {
 	for _, v := range s.contextOf(all...) {
 		steps = append(steps, step{v.bind, []term.Term{v.slot}})
 	}
-	steps = append(steps, body...)
+	if steps = append(steps, body...); len(steps[0].args) == 0 && len(steps) > 1 {
+		steps = steps[1:] // there is nothing to match
+	}
 
 	names, anonymous := renaming{}, 0
 	variable := func(slot term.Slot) engine.Variable {
@@ -197,7 +207,7 @@ func (c *Compiler) emit(s *scope, p *predicate, head []term.Term, body []step) {
 	compiled, goals := make([]*goal, len(steps)), make([]engine.Term, len(steps))
 	for i, st := range steps {
 		args := lowered(nil, st.args)
-		compiled[i] = &goal{act: st.act, ticks: goalTicks + buildTicks(args[1:]...)}
+		compiled[i] = &goal{act: st.act, ticks: buildTicks(args[1:]...)}
 		args[0] = compiled[i]
 		goals[i] = atomRun.Apply(atomNode.Apply(args...))
 	}
@@ -208,7 +218,8 @@ func (c *Compiler) emit(s *scope, p *predicate, head []term.Term, body []step) {
 		return
 	}
 	// The engine makes the variables and binds the head before any goal runs.
-	compiled[0].ticks += len(params)*bindTicks + variables
+	compiled[0].ticks += variables
+	compiled[0].bindings = len(params)
 	p.clauses++
 	assert(p.vm, engineHead, goals)
 }

@@ -15,8 +15,8 @@ type action func(m *Machine, args []engine.Term, k engine.Cont, env *engine.Env)
 // charged in one place.
 type goal struct {
 	opaque
-	act   action
-	ticks int
+	act             action
+	ticks, bindings int
 }
 
 func newVM() *engine.VM {
@@ -30,6 +30,7 @@ func run(_ *engine.VM, t engine.Term, k engine.Cont, env *engine.Env) *engine.Pr
 	m, node := machineOf(env), t.(engine.Compound)
 	g := node.Arg(0).(*goal)
 	m.spend(g.ticks)
+	m.chargeEngine(1, g.bindings)
 	args := make([]engine.Term, node.Arity()-1)
 	for i := range args {
 		args[i] = node.Arg(i + 1)
@@ -39,8 +40,13 @@ func run(_ *engine.VM, t engine.Term, k engine.Cont, env *engine.Env) *engine.Pr
 
 func fail() *engine.Promise { return engine.Bool(false) }
 
-// then continues with k from the engine's loop, so the Go stack stays flat.
-func then(k engine.Cont, env *engine.Env) *engine.Promise {
+// then continues with k. Every so often it does so from the engine's loop, which
+// keeps the Go stack flat.
+func (m *Machine) then(k engine.Cont, env *engine.Env) *engine.Promise {
+	m.spend(pollTicks)
+	if m.continued++; m.continued%64 != 0 {
+		return k(env)
+	}
 	return engine.Delay(func(context.Context) *engine.Promise { return k(env) })
 }
 
@@ -64,7 +70,8 @@ func (p *predicate) call(m *Machine, args []engine.Term, k engine.Cont, env *eng
 // callWithin calls p with the given barrier, or with a new one.
 func (p *predicate) callWithin(b *barrier, m *Machine, args []engine.Term, k engine.Cont, env *engine.Env) *engine.Promise {
 	// The engine makes a closure for each clause before it tries the first.
-	m.spend(goalTicks + p.clauses*nodeTicks)
+	m.spend(3 * p.clauses * nodeTicks)
+	m.chargeEngine(1, 0)
 	passed := make([]engine.Term, len(args), len(args)+1)
 	for i, arg := range args {
 		passed[i], _ = m.deref(arg, env)
@@ -73,7 +80,10 @@ func (p *predicate) callWithin(b *barrier, m *Machine, args []engine.Term, k eng
 		}
 	}
 	// Returning is work too: a deep recursion may be returned from many times.
-	exit := func(env *engine.Env) *engine.Promise { return then(k, env) }
+	exit := func(env *engine.Env) *engine.Promise {
+		m.spend(goalTicks / 2)
+		return m.then(k, env)
+	}
 	if !p.cuts {
 		return p.vm.Arrive(p.atom, passed, exit, env)
 	}
@@ -85,7 +95,7 @@ func (p *predicate) callWithin(b *barrier, m *Machine, args []engine.Term, k eng
 	})
 }
 
-// enter is the first goal of every clause. Its arguments are pairs: what the
+// enter is the first goal of a clause. Its arguments are pairs: what the
 // caller passed, and what the head has in that place.
 func enter(m *Machine, args []engine.Term, k engine.Cont, env *engine.Env) *engine.Promise {
 	u := unifier{m: m, env: env, linear: true}
@@ -106,7 +116,7 @@ func (m *Machine) unifyThen(a, b engine.Term, k engine.Cont, env *engine.Env) *e
 	if !u.unify(a, b) {
 		return fail()
 	}
-	return then(k, u.env)
+	return m.then(k, u.env)
 }
 
 // A barrier is a point of the search that can be cut back to.
@@ -137,7 +147,7 @@ var fenceVM = func() *engine.VM {
 
 // fence sets up b, and continues with k.
 func (m *Machine) fence(b *barrier, env *engine.Env, k engine.Cont) *engine.Promise {
-	m.spend(2 * goalTicks)
+	m.chargeEngine(3, 0)
 	m.fencing, b.next = b, k
 	if m.explorer != nil {
 		b.doubts = len(m.explorer.doubts)
@@ -148,7 +158,7 @@ func (m *Machine) fence(b *barrier, env *engine.Env, k engine.Cont) *engine.Prom
 // cut drops every choice made since b, and continues with k. It uses b up.
 func (m *Machine) cut(b *barrier, env *engine.Env, k engine.Cont) *engine.Promise {
 	if m.explorer != nil && m.spares(b, env) {
-		return then(k, env)
+		return m.then(k, env)
 	}
 	b.cut, b.next = true, k
 	return b.resume(env)
@@ -165,7 +175,7 @@ func onlyCut(m *Machine, args []engine.Term, k engine.Cont, env *engine.Env) *en
 func repeatableCut(m *Machine, args []engine.Term, k engine.Cont, env *engine.Env) *engine.Promise {
 	b := barrierOf(args[0], env)
 	if m.explorer != nil && m.spares(b, env) {
-		return then(k, env)
+		return m.then(k, env)
 	}
 	return m.cut(b, env, func(env *engine.Env) *engine.Promise { return m.fence(b, env, k) })
 }

@@ -16,7 +16,7 @@ type pendingEffect struct {
 }
 
 func doGoal(m *Machine, args []engine.Term, k engine.Cont, env *engine.Env) *engine.Promise {
-	return then(k, m.pend(pendingEffect{value: args[0]}, env))
+	return m.then(k, m.pend(pendingEffect{value: args[0]}, env))
 }
 
 func (m *Machine) pend(e pendingEffect, env *engine.Env) *engine.Env {

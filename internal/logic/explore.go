@@ -141,7 +141,7 @@ func (m *Machine) doubt(env *engine.Env) *engine.Env {
 // suppose continues as if a goal had succeeded, with results that are unknown.
 func (m *Machine) suppose(results []engine.Term, k engine.Cont, env *engine.Env) *engine.Promise {
 	m.explorer.unknown = append(m.explorer.unknown, results...)
-	return then(k, m.doubt(env))
+	return m.then(k, m.doubt(env))
 }
 
 func (m *Machine) doubtCount() int {

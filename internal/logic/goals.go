@@ -36,7 +36,7 @@ var closureArguments = map[indicator]int{
 // goals compiles a conjunction, in which a cut is the given step.
 func (c *Compiler) goals(s *scope, goals []*term.Node, cut step) []step {
 	if c.nesting++; c.nesting > maxNesting && len(goals) > 0 {
-		c.errorf(goals[0].Pos, "control constructs may nest at most %d deep", maxNesting)
+		c.abandon(goals[0].Pos, "control constructs may nest at most %d deep", maxNesting)
 		goals = nil
 	}
 	steps := make([]step, len(goals))
@@ -159,7 +159,7 @@ func (c *Compiler) choice(s *scope, n *term.Node, branches []branch, cut step) s
 	for _, b := range branches {
 		var steps []step
 		switch {
-		case c.nodes > maxNodes:
+		case c.abandoned:
 			continue
 		case b.condition == nil:
 		case cutsIn(b.condition) > 0:
@@ -274,7 +274,7 @@ func (c *Compiler) unknown(pos term.Pos, id indicator) {
 
 // nearest returns a hint that names a known predicate, of id's arity if it can.
 func (c *Compiler) nearest(id indicator) string {
-	if c.hints >= maxHints {
+	if c.hints++; c.hints > maxHints || len(id.name) > maxHintBytes {
 		return ""
 	}
 	sets := []map[indicator]*predicate{c.program.predicates}
@@ -293,7 +293,6 @@ func (c *Compiler) nearest(id indicator) string {
 			best[k.name] = k
 		}
 	}
-	c.hints++
 	if name, ok := spelling.Nearest(id.name, maps.Keys(best)); ok {
 		return "; did you mean " + best[name].String() + "?"
 	}

@@ -28,17 +28,18 @@ copy_term(T, Copy) :- findall(T, true, [Copy]).
 % What aggregate_all/3, bagof/3 and setof/3 make of the list of solutions.
 '$aggregate_all'(Spec, _, _) :- var(Spec), !, throw(error(instantiation_error, aggregate_all/3)).
 '$aggregate_all'(count, L, N) :- !, length(L, N).
-'$aggregate_all'(sum(_), L, N) :- !, '$arguments'(L, Ns), sum_list(Ns, N).
-'$aggregate_all'(max(_), L, N) :- !, '$arguments'(L, Ns), max_list(Ns, N).
-'$aggregate_all'(min(_), L, N) :- !, '$arguments'(L, Ns), min_list(Ns, N).
-'$aggregate_all'(bag(_), L, Bag) :- !, '$arguments'(L, Bag).
-'$aggregate_all'(set(_), L, Set) :- !, '$arguments'(L, Bag), sort(Bag, Set).
+'$aggregate_all'(sum(_), L, N) :- !, '$arguments'(1, L, Ns), sum_list(Ns, N).
+'$aggregate_all'(max(_), L, N) :- !, '$arguments'(1, L, Ns), max_list(Ns, N).
+'$aggregate_all'(min(_), L, N) :- !, '$arguments'(1, L, Ns), min_list(Ns, N).
+'$aggregate_all'(bag(_), L, Bag) :- !, '$arguments'(1, L, Bag).
+'$aggregate_all'(set(_), L, Set) :- !, '$arguments'(1, L, Bag), sort(Bag, Set).
 '$aggregate_all'(max(_, _), L, R) :- !, '$evaluated'(L, Ms), sort(1, @>=, Ms, [R|_]).
 '$aggregate_all'(min(_, _), L, R) :- !, '$evaluated'(L, Ms), sort(1, @=<, Ms, [R|_]).
 '$aggregate_all'(Spec, _, _) :- throw(error(domain_error(aggregate, Spec), aggregate_all/3)).
 
 '$evaluated'(L, Ms) :- findall(M, (member(T, L), T =.. [F, E, W], N is E, M =.. [F, N, W]), Ms).
 
+'$bagof'(Witness-_, Pairs, Bag) :- ground(Witness), !, Pairs \== [], '$arguments'(2, Pairs, Bag).
 '$bagof'(Witness-_, Pairs, Bag) :- keysort(Pairs, Sorted), '$groups'(Sorted, Groups), member(Witness-Bag, Groups).
 '$setof'(Template, Pairs, Set) :- '$bagof'(Template, Pairs, Bag), sort(Bag, Set).
 
@@ -54,6 +55,12 @@ copy_term(T, Copy) :- findall(T, true, [Copy]).
 
 '$append'([], Ys, Ys).
 '$append'([X|Xs], Ys, [X|Zs]) :- '$append'(Xs, Ys, Zs).
+
+'$subtract'([], _, []).
+'$subtract'([X|Xs], L, Out) :- ( member(X, L) -> Out = Ys ; Out = [X|Ys] ), '$subtract'(Xs, L, Ys).
+
+'$intersection'([], _, []).
+'$intersection'([X|Xs], L, Out) :- ( member(X, L) -> Out = [X|Ys] ; Out = Ys ), '$intersection'(Xs, L, Ys).
 
 '$length'(L, N) :- nonvar(N), !, N >= 0, '$cells'(N, L).
 '$length'(L, N) :- '$count'(L, 0, N).
@@ -81,14 +88,8 @@ selectchk(X, L, Rest) :- select(X, L, Found), !, Rest = Found.
 permutation([], []).
 permutation(L, [X|Xs]) :- select(X, L, Rest), permutation(Rest, Xs).
 
-delete([], _, []).
-delete([X|Xs], Unwanted, Out) :- ( X \= Unwanted -> Out = [X|Ys] ; Out = Ys ), delete(Xs, Unwanted, Ys).
-
-subtract([], _, []).
-subtract([X|Xs], L, Out) :- ( member(X, L) -> Out = Ys ; Out = [X|Ys] ), subtract(Xs, L, Ys).
-
-intersection([], _, []).
-intersection([X|Xs], L, Out) :- ( member(X, L) -> Out = [X|Ys] ; Out = Ys ), intersection(Xs, L, Ys).
+delete(L, Unwanted, Out) :- ground(L-Unwanted), !, subtract(L, [Unwanted], Out).
+delete(L, Unwanted, Out) :- include(\=(Unwanted), L, Out).
 
 union(A, B, All) :- subtract(A, B, Only), append(Only, B, All).
 

@@ -53,13 +53,9 @@ func listBuiltins() map[string]builtin {
 		"keysort":     function("+-", keysort),
 		"list_to_set": function("+-", listToSet),
 
-		"$arguments": function("+-", func(m *Machine, a []term.Term) term.Term {
-			firsts := m.joined(m.list(a[0]))
-			for i, item := range firsts {
-				firsts[i] = m.arguments(item)[0]
-			}
-			return firsts
-		}),
+		"subtract":     filter(false).orElse("$subtract"),
+		"intersection": filter(true).orElse("$intersection"),
+		"$arguments":   function("++-", func(m *Machine, a []term.Term) term.Term { return m.column(a[1], m.integer(a[0])) }),
 
 		"sum_list sumlist": fold("+", term.Int(0)),
 		"max_list":         fold("max", nil),
@@ -125,6 +121,19 @@ func flatten(out term.List, t term.Term) term.List {
 	return out
 }
 
+// filter keeps the items of one list that are in another, or those that are not.
+func filter(in bool) builtin {
+	return function("++-", func(m *Machine, a []term.Term) term.Term {
+		others := m.list(a[1])
+		return slices.DeleteFunc(m.joined(m.list(a[0])), func(item term.Term) bool {
+			return in != slices.ContainsFunc(others, func(other term.Term) bool {
+				m.spend(1)
+				return m.equal(item, other)
+			})
+		})
+	})
+}
+
 func keysort(m *Machine, a []term.Term) term.Term {
 	for _, item := range m.list(a[0]) {
 		if id, _ := indicatorOf(item); id != (indicator{"-", 2}) {
@@ -148,15 +157,21 @@ func (m *Machine) sorted(t term.Term, key int, order term.Text) term.List {
 	items := m.list(t)
 	keys := items
 	if key != 0 {
-		keys = m.joined(items)
-		for i, item := range items {
-			if !m.item(m.arguments(item), 1, term.Int(key), &keys[i]) {
-				m.outOfDomain("argument_number", term.Int(key))
-			}
-		}
+		keys = m.column(items, key)
 	}
 	ranks := m.rank(keys, order[1] == '>', len(order) == 2)
 	return pick(items, ranks)
+}
+
+// column returns the nth argument of each item of a list.
+func (m *Machine) column(t term.Term, n int) term.List {
+	column := m.joined(m.list(t))
+	for i, item := range column {
+		if !m.item(m.arguments(item), 1, term.Int(n), &column[i]) {
+			m.outOfDomain("argument_number", term.Int(n))
+		}
+	}
+	return column
 }
 
 // rank returns the indexes of keys in their stable order.

@@ -2,6 +2,7 @@ package logic
 
 import (
 	"fmt"
+	"math/bits"
 	"time"
 
 	"github.com/ichiban/prolog/engine"
@@ -11,14 +12,14 @@ import (
 
 // MaxMemory is how many bytes of text, lists and maps the built-ins may make in
 // one run. The step budget bounds everything else that a run holds.
-const MaxMemory = 32 << 20
+const MaxMemory = 16 << 20
 
 // Work is counted in ticks, each about the time that it takes to visit one node
 // of a term. The hostile benchmarks of pkg/law show whether these prices hold.
 const (
 	stepTicks   = 32
 	goalTicks   = stepTicks
-	bindTicks   = stepTicks // a binding copies a path of the engine's tree
+	levelTicks  = 3 // copying one level of the engine's tree of bindings
 	lookupTicks = 4
 	pollTicks   = 4
 	nodeTicks   = 6 // allocating a node
@@ -38,7 +39,8 @@ type Machine struct {
 	root    *engine.Env
 
 	limit, fuel int
-	built       int
+	// built counts bytes, bound bindings, and continued calls of then.
+	built, bound, continued int
 	// allowance is how many costly matches may still go unweighed.
 	allowance int
 	stopped   term.Term
@@ -83,7 +85,8 @@ func (p *Program) NewMachine(w World) *Machine {
 // stopped is a short ground term that says why.
 func (m *Machine) Run(budget int, f func()) (steps int, stopped term.Term) {
 	m.limit, m.fuel = budget, budget*stepTicks
-	m.built, m.allowance, m.stopped = 0, matchAllowance, nil
+	m.built, m.bound, m.continued = 0, 0, 0
+	m.allowance, m.stopped = matchAllowance, nil
 	defer func() {
 		switch r := recover().(type) {
 		case nil, halt:
@@ -93,6 +96,7 @@ func (m *Machine) Run(budget int, f func()) (steps int, stopped term.Term) {
 			m.stopped = internalError(fmt.Sprint(r))
 		}
 		m.listed, m.explorer = nil, nil
+		m.forget()
 		steps, stopped = min(budget, budget-m.fuel/stepTicks), m.stopped
 	}()
 	f()
@@ -120,9 +124,14 @@ func (m *Machine) spend(ticks int) {
 	}
 }
 
-func (m *Machine) exhausted() { m.Stop(m.stepLimit()) }
+func (m *Machine) exhausted() { m.Stop(term.New("stepLimit", term.Int(m.limit))) }
 
-func (m *Machine) stepLimit() term.Term { return term.New("stepLimit", term.Int(m.limit)) }
+// chargeEngine charges for calls into the engine and for new bindings. Each
+// copies a path of a tree that may hold all the bindings made so far.
+func (m *Machine) chargeEngine(calls, bindings int) {
+	m.bound += bindings
+	m.spend(calls*goalTicks + (calls+2*bindings)*levelTicks*bits.Len(uint(m.bound)))
+}
 
 // allocate charges for memory, and is called before the memory is taken.
 func (m *Machine) allocate(bytes int) {
@@ -130,7 +139,7 @@ func (m *Machine) allocate(bytes int) {
 	if m.built > MaxMemory {
 		m.Stop(term.New("memoryLimit", term.Int(MaxMemory)))
 	}
-	m.spend(bytes / scanBytes)
+	m.spend(2 * bytes / scanBytes)
 }
 
 func (m *Machine) descend(depth int) int {

@@ -158,9 +158,11 @@ func (m *Machine) reset(r *Rule) {
 	m.binds = slices.Grow(m.binds[:0], r.slots)[:r.slots]
 	clear(m.binds)
 	m.effects = m.effects[:0]
-	// These hold environments, which are too large to keep.
-	m.pending, m.catchers, m.fencing = nil, nil, nil
+	m.forget()
 }
+
+// forget lets go of the last search, whose environments may be large.
+func (m *Machine) forget() { m.pending, m.catchers, m.fencing = nil, nil, nil }
 
 // Try runs r on ground arguments, as far as its first solution.
 func (m *Machine) Try(r *Rule, args []term.Term) Outcome {

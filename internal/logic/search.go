@@ -108,7 +108,7 @@ func (m *Machine) candidates(bag *term.Bag, p *pattern) ([]*term.Entry, int) {
 // first finds the first entry that matches p, and returns those after it too.
 func (m *Machine) first(entries []*term.Entry, p *pattern, ticks int) (found *term.Entry, rest []*term.Entry) {
 	for i, e := range entries {
-		if i >= freeMisses {
+		if i >= freeMisses || ticks > smallTerm {
 			m.spend(ticks)
 		}
 		if (p.repeats || p.reach > 0) && e.Size > smallTerm*scanBytes {

@@ -175,7 +175,7 @@ func (u *unifier) bind(v engine.Variable, t engine.Term) bool {
 	if u.m.explorer != nil && u.m.narrows(v, t, u.env) {
 		u.env = u.m.doubt(u.env)
 	}
-	u.m.spend(bindTicks)
+	u.m.chargeEngine(0, 1)
 	u.env, _ = u.env.Unify(v, t)
 	return true
 }
@@ -217,7 +217,7 @@ var marked = &data{term: term.Null{}}
 func newMark() mark { return mark(engine.NewVariable()) }
 
 func (m *Machine) pass(k mark, env *engine.Env) *engine.Env {
-	m.spend(bindTicks)
+	m.chargeEngine(0, 1)
 	env, _ = env.Unify(engine.Variable(k), marked)
 	return env
 }

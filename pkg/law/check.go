@@ -44,7 +44,7 @@ func (c checker) check(kind EventKind, cl logic.Clause) {
 		var never []string
 		t := logic.Rewrite(op.Term, func(t term.Term) term.Term {
 			v, ok := t.(term.Var)
-			if !ok || outside[v] > 0 || isContext(v) {
+			if !ok || outside[v] > 0 || isContext(v) || slices.Contains(laterVariables, v) {
 				return t
 			}
 			if _, seen := slots[v]; !seen {

@@ -128,7 +128,8 @@ func (l *loader) expand(n *term.Node, fold bool) *term.Node {
 
 // usage is what the clauses of a law mention.
 type usage struct {
-	mentioned map[string]bool // the names in their bodies
+	// mentioned holds each name in their bodies, and each name/arity.
+	mentioned map[string]bool
 	addresses addressSet
 	peer      bool
 }
@@ -144,7 +145,7 @@ func (u *usage) note(cl logic.Clause) {
 				u.peer = true
 			}
 			if name, _, ok := logic.Callable(t); ok && n == cl.Body {
-				u.mentioned[name] = true
+				u.mentioned[name], u.mentioned[signature(t)] = true, true
 			}
 		})
 	}
@@ -161,14 +162,14 @@ func (l *loader) eventOf(cl logic.Clause, mentioned map[string]bool) EventKind {
 		known = append(known, e.name)
 	}
 	switch id := signature(cl.Head.Term); {
-	case mentioned[name] && !slices.Contains(known, name):
 	case slices.Contains(laterEvents, id):
 		l.report(cl.Head.Pos, notYet("the event "+id))
+	case mentioned[id]:
 	case name == "submitted":
 		l.report(cl.Head.Pos, "the event submitted"+noSockets)
-	case slices.Contains([]string{"law", "alias", "initialCS", "portal", "authority", "protected", "param"}, name):
-		l.errorf(cl.Head.Pos, "%s belongs in the preamble, before the first clause", name)
-	case !mentioned[name]:
+	case itemStart.MatchString(name+"(") && !mentioned[name]:
+		l.errorf(cl.Head.Pos, "%.40s belongs in the preamble, before the first clause", name)
+	case !mentioned[name] || slices.Contains(known, name):
 		// A helper that nothing calls, named much like an event, is a slip.
 		if near, ok := spelling.Nearest(name, slices.Values(known)); ok {
 			l.errorf(cl.Head.Pos, "unknown event %s; did you mean %s/%d?", id, near, events[slices.Index(known, near)+1].arity)

@@ -103,6 +103,10 @@ func (l *loader) addAlias(pos term.Pos, name string, address term.Term) {
 	if l.aliases[name] != nil {
 		l.errorf(pos, "alias %.40s is already defined", name)
 	}
+	if text, _ := address.(term.Text); len(text) > maxAddressSize {
+		l.errorf(pos, "an address may have at most %d bytes", maxAddressSize)
+		address = text[:0]
+	}
 	l.aliases[name] = address
 }
 

@@ -120,6 +120,9 @@ func (v *survey) explore(r *rule, message term.Term, to term.Text, narrow bool, 
 // visit records what r lets the agent send to one destination. It reports
 // whether there is no more to learn from the others.
 func (v *survey) visit(r *rule, to term.Text) (done bool) {
+	if v.spent() {
+		return true
+	}
 	var messages []term.Term
 	_, exhausted := v.run(func() {
 		v.explore(r, term.Any, to, true, func(found []term.Term, _ bool) {

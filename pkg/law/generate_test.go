@@ -1,0 +1,102 @@
+package law
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strings"
+)
+
+// A grammar gives the choices for each <name> in a template.
+type grammar map[string][]string
+
+// plainGrammar keeps to what a stock interpreter gets right. Its variables are
+// often unbound, and its numbers often are not numbers.
+var plainGrammar = grammar{
+	"law": {"<rule>\n<rule>\n<rule>\n<rule>\n<helpers>"},
+	"rule": {
+		"sent(<from>, <pattern>, <to>) :- <start><guard>, <effects>.",
+		"sent(<from>, <pattern>, <to>) :- <start><goal>, <effects>.",
+		"sent(<from>, <pattern>, <to>) :- <start><guard>, !, <guard>, <effects>.",
+		"sent(<from>, <pattern>, <to>) :- <start><effects>, <goal>, <effects>.",
+	},
+	"helpers": {"g(1, a). g(2, b). g(2, 1).\n<helper>\n<helper>"},
+	"helper":  {"h(<part>, <part>) :- <start><simple>.", "h(A, B) :- <start><simple>, !, <simple>.", "h(A, <part>) :- <start>do(add(h(A))), <simple>."},
+	"from":    {"_", "_", "X", "Self"},
+	"to":      {"_", "Y", "Y", "Y", "'b@n'"},
+	"pattern": {"M", "_", "m(A)", "m(A)", "m(<part>)", "m(A, B)", "m(A, A)", "m(<part>, <part>)", "n", "[A|B]"},
+	"var":     {"A", "A", "B", "B", "C", "Y"},
+	"part":    {"<var>", "<var>", "<var>", "<value>", "_", "f(<var>)"},
+	"value":   {"1", "2", "3", "a", "b", "'b@n'", "'c@n'", "f(1)", "f(a)"},
+	"number":  {"A", "B", "C", "1", "2"},
+	"guard":   {"<goal>", "<lookup>, <goal>", "<lookup>, <goal>, <goal>"},
+	"lookup":  {"t(<part>)@CS", "u(<part>, <part>)@CS", "g(<part>, <part>)", "member(<var>, [1, 2, <part>])"},
+	"simple": {
+		"<lookup>", "<lookup>", "<lookup>", "not(<lookup>)", "\\+ <lookup>", "<var> = <part>", "<var> \\= <value>", "<var> == <part>",
+		"<var> \\== <part>", "integer(<var>)", "nonvar(<var>)", "<number> < <number>", "C is <number> + 1", "(length(CS, N), N = <var>)", "true",
+	},
+	"goal": {
+		"<simple>", "<simple>", "<simple>", "<simple>", "h(<part>, <part>)", "(<goal> ; <goal>)", "(<goal> -> <goal> ; <goal>)",
+		"\\+ (<goal>, <goal>)", "(do(add(<value>)), <goal>)", "(findall(D, u(<part>, D)@CS, L), C = L)", "once(<goal>)",
+	},
+	"effects": {"do(<effect>)", "do(<effect>), do(<effect>)"},
+	"effect":  {"forward", "forward", "add(<value>)", "add(k(<var>))", "add([<value>, <var>])", "refuse(<value>)"},
+
+	"state":   {"", "<fact>, <fact>", "<facts>, <facts>", "<facts>, <facts>, <facts>, <facts>, <facts>"},
+	"facts":   {"<fact>, <fact>, <fact>"},
+	"fact":    {"t(<value>)", "u(<value>, <value>)"},
+	"message": {"m(<value>)", "m(<value>)", "m(<value>, <value>)", "n", "[<value>, <value>]"},
+	"event":   {"sent('a@n', <message>, 'b@n')", "sent('a@n', <message>, 'c@n')", "sent('a@n', <message>, 'd@n')"},
+}
+
+// richGrammar adds what only this package has.
+var richGrammar = plainGrammar.with(grammar{
+	"pattern": {`{"k":A}`, `{"k":A, "l":<part>}`},
+	"message": {`{"k":<value>}`, `{"l":<value>, "k":<value>}`, "m(Inert)", `m({"k":1, "l":2})`},
+	"part":    {`{"k":<var>}`},
+	"fact":    {`t({"k":<value>, "l":2})`, "t(Inert)"},
+	"simple": {
+		"!", "field(<var>, M, <var>)", "field(k, <var>, <part>)", "put(l, <var>, 1, C)", "between(1, 3, <var>)", "<part> = <part>",
+		"atom_concat(<var>, <var>, ab)", "<var> =.. [_, <var>]", "nth1(<var>, [a, 1], <var>)", "Peer = <part>", "<var>@CS",
+	},
+	"goal":   {"catch(<goal>, error(_, _), <goal>)", "forall(<lookup>, <goal>)", "(<goal> -> !)", "aggregate_all(count, <lookup>, <var>)"},
+	"effect": {"remove(u(<part>, <part>))", "replace(t(<var>), t(f(<var>)))", "incr(b, <number>)", "deliver([<var>|<var>])"},
+})
+
+func (g grammar) with(more grammar) grammar {
+	out := grammar{}
+	for name, choices := range g {
+		out[name] = append(append([]string{}, choices...), more[name]...)
+	}
+	return out
+}
+
+var placeholder = regexp.MustCompile(`<[a-z]+>`)
+
+func (g grammar) generate(random *rand.Rand, template string) string {
+	return g.expand(random, template, 0)
+}
+
+func (g grammar) expand(random *rand.Rand, template string, depth int) string {
+	return placeholder.ReplaceAllStringFunc(template, func(name string) string {
+		switch name = strings.Trim(name, "<>"); {
+		case name == "start":
+			return "<start>"
+		case name == "goal" && depth > 5:
+			name = "simple"
+		}
+		return g.expand(random, g[name][random.IntN(len(g[name]))], depth+1)
+	})
+}
+
+// law returns a law that loads, and the same for a plain interpreter.
+func (g grammar) law(random *rand.Rand) (text, plain string) {
+	for {
+		template := g.generate(random, "<law>")
+		text = testHeading + strings.ReplaceAll(template, "<start>", "")
+		if _, err := Load("", []byte(text)); err == nil {
+			return text, strings.NewReplacer("<start>", "cs(CS), ", "Self", "'a@n'").Replace(template)
+		} else if !strings.Contains(err.Error(), "nothing binds") {
+			panic(err.Error() + "\n" + text)
+		}
+	}
+}
