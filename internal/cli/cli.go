@@ -1,0 +1,156 @@
+// Package cli is the comity command, which docs/cli.md describes. Results go to
+// standard output, and everything else to standard error.
+//
+// It may import any package but the services: it starts those through
+// internal/system, and talks to them through pkg/client.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comity/comity/internal/spelling"
+)
+
+// app is what all the commands share.
+type app struct {
+	json    bool
+	timeout patience
+
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// Run runs one command line, without the program's name, and returns its exit code.
+func Run(args []string) int {
+	a := &app{timeout: patience(30 * time.Second), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	root := newRootCommand(a)
+	root.SetArgs(shieldNumbers(root, args))
+	// Whatever cobra rejects before a command starts is a mistake of usage.
+	started := false
+	noteStart(root, &started)
+	cmd, err := root.ExecuteContextC(context.Background())
+	if err != nil && !started {
+		err = usageError{err}
+	}
+	return a.conclude(cmd, err)
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := group("comity", "Messaging between agents, governed by a law",
+		`  comity demo
+  comity up &
+  comity agent create alice && comity agent create bob
+  comity send alice bob 'hello(world)'
+  comity recv bob`)
+	root.Long = `Comity carries messages between agents. A law rules on each one, at the sender
+and again at the receiver.
+
+Commands find the system through COMITY_HOME, where "comity up" leaves its
+address and the operator's token. COMITY_URL, COMITY_TOKEN and COMITY_CA
+override what is there.
+
+Exit codes: 0 done or delivered, 1 error, 2 usage, 3 refused, 4 failed,
+5 handled, 6 nothing in time.`
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
+	root.PersistentFlags().Var(&a.timeout, "timeout", "how long to wait for the system to answer, or forever")
+	root.AddCommand(
+		newUpCommand(a), newBrokerCommand(a), newServeCommand(a),
+		newLawCommand(a), newAgentCommand(a), newTokenCommand(a),
+		newSendCommand(a), newRecvCommand(a), newAckCommand(a),
+	)
+	root.SetHelpCommand(newHelpCommand())
+	return root
+}
+
+// group returns a command that only holds others. Left to itself, cobra would
+// answer a mistyped subcommand with help and exit code 0.
+func group(use, short, example string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Example: example, Args: cobra.ArbitraryArgs,
+		// The mistyped name is the thing to report, and not the flags meant for it.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return unknownCommand(cmd, args[0])
+			}
+			cmd.SetOut(cmd.ErrOrStderr())
+			_ = cmd.Help()
+			return exitCode(exitUsage)
+		},
+	}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	var names []string
+	for _, member := range parent.Commands() {
+		names = append(names, member.Name())
+	}
+	return usagef("unknown command %q%s", name, spelling.Hint(name, slices.Values(names)))
+}
+
+func newHelpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "help [COMMAND]", Short: "Explain a command", Example: "  comity help law put",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err != nil {
+				return usageError{err}
+			}
+			if len(rest) > 0 && topic.HasSubCommands() {
+				return unknownCommand(topic, rest[0])
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+	}
+}
+
+func noteStart(cmd *cobra.Command, started *bool) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return run(cmd, args)
+		}
+	}
+	for _, member := range cmd.Commands() {
+		noteStart(member, started)
+	}
+}
+
+// takes accepts from least to most arguments, and shows the usage line otherwise.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments\nusage: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %.60q\nusage: %s", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// untilSignal returns a context that SIGINT or SIGTERM ends. A second signal
+// kills the process, in case it cannot stop cleanly.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// surviveBrokenPipe makes a write to a closed pipe an error, for commands that
+// have something to finish. By default it kills the process.
+func surviveBrokenPipe() { signal.Ignore(syscall.SIGPIPE) }

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// standardInput is the argument that stands for what is on standard input.
+const standardInput = "-"
+
+// completed gives a bare name the node "local".
+func completed(name string) string {
+	if name != wire.Sage && !strings.Contains(name, "@") {
+		name += "@local"
+	}
+	return wire.Normalize(name)
+}
+
+// agentAddress returns the address of the agent that a user named.
+func agentAddress(name string) (string, error) {
+	address := completed(name)
+	return address, wire.CheckAgentAddress(address)
+}
+
+// destination is agentAddress for an addressee, which may be a service.
+func destination(name string) (string, error) {
+	address := completed(name)
+	return address, wire.CheckAddress(address)
+}
+
+// readTerm reads a TERM argument. With asText it is not parsed.
+func (a *app) readTerm(arg string, asText bool) (term.Term, error) {
+	if arg == standardInput {
+		// A term at the limit may still be followed by a line end.
+		text, err := io.ReadAll(io.LimitReader(a.stdin, int64(term.MaxSize+len("\r\n")+1)))
+		if err != nil {
+			return nil, fmt.Errorf("read standard input: %w", err)
+		}
+		if arg = string(text); !asText {
+			arg = trimLineEnd(arg)
+		}
+	}
+	switch {
+	case len(arg) > term.MaxSize:
+		return nil, term.ErrTooLarge
+	case asText:
+		return term.Text(arg), nil
+	}
+	return parseTerm(arg)
+}
+
+func trimLineEnd(line string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+}
+
+func parseTerm(text string) (term.Term, error) {
+	parsed, err := term.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the term: %w", err)
+	}
+	return parsed, nil
+}
+
+// isMisspelt reports whether a term failed for its syntax, and not for a limit.
+func isMisspelt(err error) bool {
+	_, isSyntax := errors.AsType[*term.SyntaxError](err)
+	return isSyntax && !errors.Is(err, term.ErrTooLarge) && !errors.Is(err, term.ErrTooDeep)
+}

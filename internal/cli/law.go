@@ -1,0 +1,218 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comity/comity/laws"
+	"github.com/comity/comity/pkg/client"
+	"github.com/comity/comity/pkg/law"
+)
+
+func newLawCommand(a *app) *cobra.Command {
+	return group("law", "Put, read and check laws", "  comity law check budget.law\n  comity law put budget.law",
+		newLawPutCommand(a), newLawListCommand(a), newLawShowCommand(a), newLawCheckCommand(a))
+}
+
+// lawResult is one version of a law.
+type lawResult struct {
+	Name    string    `json:"name"`
+	Version string    `json:"version"`
+	File    string    `json:"file"`
+	Put     time.Time `json:"put,omitzero"`
+	Text    string    `json:"text,omitempty"`
+}
+
+func newLawResult(version client.Law) lawResult {
+	return lawResult{Name: version.Name, Version: version.Hash, File: version.File, Put: moment(version.PutMs), Text: string(version.Source)}
+}
+
+func (r lawResult) String() string { return label(r.Name) + " " + shortVersion(r.Version) }
+
+// lawRow is a law in a list.
+type lawRow struct{ lawResult }
+
+func (r lawRow) String() string {
+	return strings.Join([]string{label(r.Name), shortVersion(r.Version), label(r.File), r.Put.Format(time.RFC3339)}, "\t")
+}
+
+// checkedLaw is a law that loads.
+type checkedLaw struct{ lawResult }
+
+func (r checkedLaw) String() string {
+	return fmt.Sprintf("%s: ok, law %s", escapeControls(r.File), r.lawResult)
+}
+
+// fileOrStock accepts either one argument or --stock.
+func fileOrStock(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("stock") {
+		return takes(0, 0)(cmd, args)
+	}
+	return takes(1, 1)(cmd, args)
+}
+
+func stockUsage(verb string) string {
+	return verb + " the built-in law of this `NAME`: " + strings.Join(laws.Names(), ", ")
+}
+
+func newLawPutCommand(a *app) *cobra.Command {
+	var stock, name string
+	cmd := &cobra.Command{
+		Use: "put (FILE | --stock NAME)", Short: "Add a law, or a new version of one", Args: fileOrStock,
+		Long: `Add a law, or make this text its current version, and print its name and version.
+Its agents keep their state and obligations. A FILE of - is standard input.`,
+		Example: "  comity law put budget.law\n  comity law put --stock pingpong --name practice",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var source client.LawSource
+			if len(args) == 0 {
+				source, err = stockLaw(stock)
+			} else {
+				source, err = a.readLaw(args[0])
+			}
+			if err != nil {
+				return err
+			}
+			// The system would find the same errors, but it does not know the path.
+			if _, err := law.LoadAs(name, source.File, source.Text); err != nil {
+				return err
+			}
+			source.Name = name
+			return a.oneShot(cmd.Context(), func(ctx context.Context, c *client.Client) error {
+				version, err := c.PutLaw(ctx, source)
+				if err != nil {
+					return err
+				}
+				return a.print(newLawResult(version))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&stock, "stock", "", stockUsage("put"))
+	cmd.Flags().StringVar(&name, "name", "", "the law's `NAME`, in place of the one in its preamble")
+	return cmd
+}
+
+func newLawListCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the laws that the token allows", Example: "  comity law list --json", Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.oneShot(cmd.Context(), func(ctx context.Context, c *client.Client) error {
+				versions, err := c.Laws(ctx)
+				if err != nil {
+					return err
+				}
+				return printTable(a, "NAME\tVERSION\tFILE\tPUT", each(versions, func(v client.Law) lawRow { return lawRow{newLawResult(v)} }))
+			})
+		},
+	}
+}
+
+func newLawShowCommand(a *app) *cobra.Command {
+	var stock string
+	cmd := &cobra.Command{
+		Use: "show (NAME | --stock NAME)", Short: "Print a law's text", Args: fileOrStock,
+		Example: "  comity law show open\n  comity law show --stock pingpong > mine.law",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.showStockLaw(stock)
+			}
+			return a.oneShot(cmd.Context(), func(ctx context.Context, c *client.Client) error {
+				version, err := c.Law(ctx, args[0])
+				if err != nil {
+					return offerStock(err, args[0])
+				}
+				return a.showLaw(version)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&stock, "stock", "", stockUsage("with no server, print"))
+	return cmd
+}
+
+func (a *app) showStockLaw(name string) error {
+	source, err := stockLaw(name)
+	if err != nil {
+		return err
+	}
+	loaded, err := law.Load(source.File, source.Text)
+	if err != nil {
+		return err
+	}
+	return a.showLaw(client.Law{Name: loaded.Name, File: source.File, Hash: loaded.Hash, Source: source.Text})
+}
+
+// showLaw prints the text byte for byte, so that it can be saved and put again.
+func (a *app) showLaw(version client.Law) error {
+	if a.json {
+		return a.print(newLawResult(version))
+	}
+	_, err := a.stdout.Write(version.Source)
+	return err
+}
+
+func newLawCheckCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "check FILE...", Short: "Find the errors in laws, with no server", Args: takes(1, math.MaxInt),
+		Long:    "Load each law, and print every error as file:line:column. A FILE of - is standard input.",
+		Example: "  comity law check laws/*.law",
+		RunE: func(_ *cobra.Command, paths []string) (outcome error) {
+			for _, path := range paths {
+				if err := a.checkLaw(path); err != nil {
+					a.complain(err)
+					outcome = exitCode(exitError)
+				}
+			}
+			return outcome
+		},
+	}
+}
+
+func (a *app) checkLaw(path string) error {
+	source, err := a.readLaw(path)
+	if err != nil {
+		return err
+	}
+	loaded, err := law.Load(source.File, source.Text)
+	if err != nil {
+		return err
+	}
+	return a.print(checkedLaw{lawResult{Name: loaded.Name, Version: loaded.Hash, File: source.File}})
+}
+
+// readLaw reads one byte past the limit, which is enough for the loader to refuse.
+func (a *app) readLaw(path string) (source client.LawSource, err error) {
+	from, name := a.stdin, "stdin"
+	if path != standardInput {
+		file, err := os.Open(path)
+		if err != nil {
+			return source, err
+		}
+		defer func() { _ = file.Close() }()
+		from, name = file, path
+	}
+	text, err := io.ReadAll(io.LimitReader(from, law.MaxLawSize+1))
+	return client.LawSource{File: name, Text: text}, err
+}
+
+func stockLaw(name string) (client.LawSource, error) {
+	file, text, ok := laws.Stock(name)
+	if !ok {
+		return client.LawSource{}, fmt.Errorf("there is no stock law %q; there are: %s", name, strings.Join(laws.Names(), ", "))
+	}
+	return client.LawSource{File: file, Text: text}, nil
+}
+
+// offerStock says how to put an unknown law, if it is a stock one.
+func offerStock(err error, name string) error {
+	if _, _, isStock := laws.Stock(name); isStock && errors.Is(err, client.ErrUnknownLaw) {
+		return fmt.Errorf("%w\nPut the stock law with: comity law put --stock %s", err, name)
+	}
+	return err
+}

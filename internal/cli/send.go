@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comity/comity/pkg/client"
+	"github.com/comity/comity/pkg/term"
+)
+
+type sendFlags struct {
+	asText              bool
+	topic, key, replyTo string
+}
+
+func newSendCommand(a *app) *cobra.Command {
+	var flags sendFlags
+	cmd := &cobra.Command{
+		Use: "send FROM TO TERM", Short: "Send a message, and print its receipt", Args: takes(3, 3),
+		Long: `Have FROM's law rule on a message, and print its receipt. TERM is Prolog or JSON,
+and - reads it from standard input. A bare name means name@local.
+
+The exit code is the status: 0 delivered, 3 refused, 4 failed, 5 handled.`,
+		Example: `  comity send alice bob 'ping(hello)'
+  comity send alice bob '{"task": "review", "pages": 12}' --key review-12
+  comity send alice bob --text 'Are you there?'
+  comity send alice sage getNodeNames`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.send(cmd.Context(), args[0], args[1], args[2], flags)
+		},
+	}
+	cmd.Flags().BoolVar(&flags.asText, "text", false, "send TERM as one text, without parsing it")
+	cmd.Flags().StringVar(&flags.topic, "topic", "", "the message's `TOPIC`")
+	cmd.Flags().StringVar(&flags.key, "key", "", "an idempotency `KEY`: for a day, a repeat gets the first receipt and sends nothing")
+	cmd.Flags().StringVar(&flags.replyTo, "reply-to", "", "the `ID` of the message that this one answers")
+	return cmd
+}
+
+func (a *app) send(ctx context.Context, from, to, written string, flags sendFlags) error {
+	to, err := destination(to)
+	if err != nil {
+		return err
+	}
+	options := []client.SendOption{client.WithTopic(flags.topic), client.WithKey(flags.key)}
+	if flags.replyTo != "" {
+		id, err := client.ParseID(flags.replyTo)
+		if err != nil {
+			return err
+		}
+		options = append(options, client.WithReplyTo(id))
+	}
+	message, err := a.readTerm(written, flags.asText)
+	if isMisspelt(err) {
+		return fmt.Errorf("%w\nTo send it as plain text, add --text", err)
+	} else if err != nil {
+		return err
+	}
+	return a.oneShotAs(ctx, from, func(ctx context.Context, agent *client.Agent) error {
+		receipt, err := agent.Send(ctx, to, message, options...)
+		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, client.ErrLinkExpired) {
+			return unknownOutcome(a.explainTimeout(err), flags.key)
+		} else if err != nil {
+			return err
+		}
+		if err := a.print(newReceiptResult(receipt)); err != nil {
+			return fmt.Errorf("the message was %s, but its receipt could not be printed: %w", receipt.Status, err)
+		}
+		return exitFor(receipt.Status)
+	})
+}
+
+func unknownOutcome(cause error, key string) error {
+	advice := "A send with --key can be repeated without the risk of a second message"
+	if key != "" {
+		advice = "Repeat the command with the same --key to find out; it will not be sent twice"
+	}
+	return fmt.Errorf("%w\nThe outcome is unknown: the message may or may not have been sent.\n%s", cause, advice)
+}
+
+// receiptResult says how a send ended.
+type receiptResult struct {
+	ID      string   `json:"id"`
+	Status  string   `json:"status"`
+	Rule    string   `json:"rule"`
+	Reason  string   `json:"reason"`
+	Side    string   `json:"side,omitempty"`
+	Nearest string   `json:"nearest,omitempty"`
+	Told    []string `json:"told,omitempty"`
+	// The term is the answer to a call.
+	termResult
+}
+
+func newReceiptResult(receipt client.Receipt) receiptResult {
+	r := receiptResult{
+		ID: receipt.ID.String(), Status: receipt.Status.String(), Rule: receipt.Rule, Reason: receipt.Reason,
+		Side: receipt.Side, Nearest: receipt.Nearest, Told: receipt.Told,
+	}
+	r.Text = receipt.Answer
+	if answer, err := term.ParseBuilt(receipt.Answer); err == nil {
+		r.termResult = newTermResult(answer)
+	}
+	return r
+}
+
+func (r receiptResult) String() string {
+	line := r.Status + " " + r.ID
+	if r.Side != "" {
+		line += " by the " + r.Side + "'s law"
+	}
+	if r.Rule != "" {
+		line += " at " + label(r.Rule)
+	}
+	var details []string
+	if r.Reason != "" {
+		details = append(details, r.Reason)
+	}
+	if len(r.Told) > 0 {
+		details = append(details, "told "+strings.Join(r.Told, ", "))
+	}
+	if r.Nearest != "" {
+		details = append(details, "did you mean "+label(r.Nearest)+"?")
+	}
+	if r.Text != "" {
+		details = append(details, r.Text)
+	}
+	if len(details) > 0 {
+		line += ": " + strings.Join(details, "; ")
+	}
+	return escapeControls(line)
+}

@@ -1,0 +1,239 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comity/comity/internal/spelling"
+	"github.com/comity/comity/internal/system"
+)
+
+const (
+	defaultListen = "127.0.0.1:4280"
+	defaultHTTP   = "127.0.0.1:4281"
+)
+
+func newUpCommand(a *app) *cobra.Command {
+	config := system.Config{Services: system.Services()}
+	cmd := &cobra.Command{
+		Use: "up", Short: "Run the broker and every service", Args: takes(0, 0),
+		Long: `Run the broker and every service in this process, until SIGINT or SIGTERM.
+
+Its addresses and the operator's token are left in COMITY_HOME/connection.json,
+so the other commands need no flags. Port 0 picks a free port.`,
+		Example: "  comity up\n  comity up --data /var/lib/comity --partitions 4",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.runBroker(cmd.Context(), config) },
+	}
+	brokerFlags(cmd, &config)
+	serviceFlags(cmd, &config)
+	return cmd
+}
+
+func newBrokerCommand(a *app) *cobra.Command {
+	var config system.Config
+	cmd := &cobra.Command{
+		Use: "broker", Short: "Run only the broker", Args: takes(0, 0),
+		Long: `Run only the broker, which stores everything. Like "up", it writes
+COMITY_HOME/connection.json. Start each service with "comity serve".`,
+		Example: "  comity broker &\n  comity serve registry &\n  comity serve controller &",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.runBroker(cmd.Context(), config) },
+	}
+	brokerFlags(cmd, &config)
+	return cmd
+}
+
+func newServeCommand(a *app) *cobra.Command {
+	var config system.Config
+	cmd := &cobra.Command{
+		Use: "serve " + strings.Join(system.Services(), "|"), Short: "Run one service against a broker", Args: takes(1, 1),
+		Long: `Run one service against the broker that COMITY_URL or COMITY_HOME names, with
+the keys in the broker's data folder. A second process for a service stands by
+to take over its partitions.`,
+		Example: "  comity serve registry\n  comity serve controller --http 127.0.0.1:4282",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !slices.Contains(system.Services(), args[0]) {
+				return usagef("unknown service %q%s\nusage: %s", args[0], spelling.Hint(args[0], slices.Values(system.Services())), cmd.UseLine())
+			}
+			found, err := findConnection()
+			if err != nil {
+				return err
+			}
+			config.Services, config.BrokerURL, config.CAFile = args, found.URL, found.CA
+			return a.runSystem(cmd.Context(), config, func(*system.System) (connection, error) { return connection{URL: found.URL}, nil })
+		},
+	}
+	processFlags(cmd, &config, "")
+	serviceFlags(cmd, &config)
+	return cmd
+}
+
+func processFlags(cmd *cobra.Command, config *system.Config, http string) {
+	flags := cmd.Flags()
+	flags.StringVar(&config.Data, "data", "", "the data folder `DIR` (default COMITY_HOME/data)")
+	flags.StringVar(&config.HTTP, "http", http, "the `HOST:PORT` of /readyz, /healthz and /metrics")
+	flags.StringVar(&config.CertFile, "tls-cert", "", "a PEM `FILE` with the certificate; any address but loopback needs one")
+	flags.StringVar(&config.KeyFile, "tls-key", "", "a PEM `FILE` with the certificate's key")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+}
+
+func brokerFlags(cmd *cobra.Command, config *system.Config) {
+	processFlags(cmd, config, defaultHTTP)
+	cmd.Flags().StringVar(&config.Listen, "listen", defaultListen, "the `HOST:PORT` for clients")
+}
+
+func serviceFlags(cmd *cobra.Command, config *system.Config) {
+	flags := cmd.Flags()
+	flags.Var((*count)(&config.Partitions), "partitions", "how many controller partitions; fixed at the first start (default: as stored, or 1)")
+	flags.Var((*size)(&config.MaxState), "max-state", "the most state that a partition may hold (default 2GiB)")
+	flags.Var((*size)(&config.Tuning.RetainBytes), "retain-size", "the most record that a partition keeps (default 4GiB)")
+	flags.DurationVar(&config.Tuning.RetainFor, "retain-for", 0, "how long the record is kept (default 168h)")
+}
+
+// runBroker runs a system that has the broker in it, and so tells COMITY_HOME where it is.
+func (a *app) runBroker(ctx context.Context, config system.Config) error {
+	if config.Listen == "" {
+		return usagef("--listen needs a HOST:PORT, such as %s", defaultListen)
+	}
+	path, err := inHome(connectionFile)
+	if err != nil {
+		return err
+	}
+	return a.runSystem(ctx, config, func(running *system.System) (connection, error) {
+		described, err := describe(running, config)
+		if err != nil {
+			return described, err
+		}
+		return described, described.save(path)
+	})
+}
+
+// runSystem runs until a signal or a failure. It calls announce once the system
+// is ready, so that one that cannot start replaces nobody's connection file.
+func (a *app) runSystem(ctx context.Context, config system.Config, announce func(*system.System) (connection, error)) (err error) {
+	if config.Tuning.RetainFor < 0 {
+		return usagef("--retain-for cannot be negative")
+	}
+	if config.Data == "" {
+		if config.Data, err = inHome("data"); err != nil {
+			return err
+		}
+	}
+	surviveBrokenPipe()
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	var ready readiness
+	config.Log, config.AlsoReady = a.logger(), ready.check
+	running, err := system.Start(ctx, config)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	var where connection
+	if err = running.WaitReady(ctx); err == nil {
+		err = ready.after(func() (err error) {
+			where, err = announce(running)
+			return err
+		})
+	}
+	if err != nil {
+		return cmp.Or(running.Close(), unlessStopped(ctx, err))
+	}
+	config.Log.Info("comity is ready", "url", where.URL, "http", cmp.Or(where.HTTP, running.HTTPAddress()), "data", config.Data)
+	select {
+	case <-ctx.Done():
+	case <-running.Failed():
+	}
+	return running.Close()
+}
+
+// unlessStopped drops an error that came of being told to stop.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = nil
+	}
+	return err
+}
+
+func (a *app) logger() *slog.Logger {
+	if a.json {
+		return slog.New(slog.NewJSONHandler(a.stderr, nil))
+	}
+	return slog.New(slog.NewTextHandler(a.stderr, nil))
+}
+
+// readiness makes the connection file and /readyz agree: whoever has seen
+// either one can count on the other.
+type readiness struct {
+	mu        sync.Mutex
+	announced bool
+}
+
+func (r *readiness) after(announce func() error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := announce()
+	r.announced = err == nil
+	return err
+}
+
+func (r *readiness) check() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.announced {
+		return errors.New("still starting")
+	}
+	return nil
+}
+
+// describe returns how a client on this machine reaches a running system.
+func describe(running *system.System, config system.Config) (connection, error) {
+	described := connection{URL: running.URL(), Token: running.OperatorToken()}
+	if config.CertFile == "" {
+		if running.HTTPAddress() != "" {
+			described.HTTP = "http://" + running.HTTPAddress()
+		}
+		return described, nil
+	}
+	pair, err := tls.LoadX509KeyPair(config.CertFile, config.KeyFile)
+	if err != nil {
+		return described, err
+	}
+	described.URL = "tls://" + certifiedAddress(running.URL(), pair)
+	if running.HTTPAddress() != "" {
+		described.HTTP = "https://" + certifiedAddress(running.HTTPAddress(), pair)
+	}
+	described.CA, err = filepath.Abs(config.CertFile)
+	return described, err
+}
+
+// certifiedAddress returns a listener's HOST:PORT under a name that its
+// certificate is good for. Nobody's is good for 0.0.0.0.
+func certifiedAddress(listening string, pair tls.Certificate) string {
+	host, port := hostAndPort(listening)
+	names := []string{host}
+	switch ip := net.ParseIP(host); {
+	case host == "" || host == "localhost" || ip.IsUnspecified():
+		names = []string{"127.0.0.1", "localhost"}
+	case ip.IsLoopback():
+		names = append(names, "localhost")
+	}
+	names = append(names, pair.Leaf.DNSNames...)
+	for _, ip := range pair.Leaf.IPAddresses {
+		names = append(names, ip.String())
+	}
+	for _, name := range names {
+		if !strings.Contains(name, "*") && pair.Leaf.VerifyHostname(name) == nil {
+			return net.JoinHostPort(name, port)
+		}
+	}
+	return net.JoinHostPort(names[0], port)
+}
