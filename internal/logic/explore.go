@@ -28,10 +28,11 @@ type doubt struct {
 }
 
 // Explore finds what r may do with arguments whose unknown parts are slots, and
-// whose maps may have further keys. It calls yield for each solution, with the arguments as the solution leaves them
-// and with [Machine.Effects] set. A solution is certain if it holds whatever the
-// unknown parts are; none follows it. Given narrow, only arguments that match
-// r's head are considered, so that matching it is no reason for doubt.
+// whose maps may have further keys. It calls yield for each solution, with the
+// arguments as the solution leaves them and with [Machine.Effects] set. A
+// solution is certain if it holds whatever the unknown parts are; none follows
+// it. Given narrow, only arguments that match r's head are considered, so that
+// matching it is no reason for doubt.
 //
 // Explore reports whether r certainly decides: by a solution, or by a cut.
 func (m *Machine) Explore(r *Rule, args []term.Term, narrow bool, yield func(args []term.Term, certain bool)) bool {
