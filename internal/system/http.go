@@ -26,7 +26,7 @@ func (s *System) serveHTTP(ctx context.Context, secure *tls.Config) error {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(s.metrics, promhttp.HandlerOpts{}))
 	mux.Handle("GET /healthz", probe(func() error { return context.Cause(s.running) }))
-	mux.Handle("GET /readyz", probe(s.Ready))
+	mux.Handle("GET /readyz", probe(s.Ready, s.config.AlsoReady))
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
@@ -41,11 +41,16 @@ func (s *System) serveHTTP(ctx context.Context, secure *tls.Config) error {
 	return nil
 }
 
-func probe(check func() error) http.HandlerFunc {
+func probe(checks ...func() error) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
-		if err := check(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
+		for _, check := range checks {
+			if check == nil {
+				continue
+			}
+			if err := check(); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+				return
+			}
 		}
 		_, _ = fmt.Fprintln(w, "ok")
 	}
