@@ -53,7 +53,7 @@ func PingPong(ctx context.Context, c *client.Client, law string, pairs int, dura
 	exchanges := make([]Exchange, len(actors)/2)
 	for i := range exchanges {
 		exchanges[i] = func(ctx context.Context, n int64) error {
-			return pass(ctx, actors[2*i+int(n%2)], actors[2*i+1-int(n%2)], Message(n))
+			return Pass(ctx, actors[2*i+int(n%2)], actors[2*i+1-int(n%2)], Message(n))
 		}
 	}
 	return Drive(ctx, exchanges, duration)
@@ -64,7 +64,8 @@ func Message(n int64) term.Term {
 	return term.New([...]string{"ping", "pong"}[n%2], term.Int(n))
 }
 
-func pass(ctx context.Context, from, to *client.Attachment, message term.Term) error {
+// Pass sends a message, checks its receipt and its delivery, and acknowledges it.
+func Pass(ctx context.Context, from, to *client.Attachment, message term.Term) error {
 	receipt, err := from.Send(ctx, to.Address(), message)
 	if err != nil {
 		return err

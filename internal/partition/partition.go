@@ -89,7 +89,7 @@ func (p *Partition) Run(ctx context.Context) error {
 		err := p.tryOwning(ctx)
 		switch previous := *p.fault.Swap(&err); {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		case errors.Is(err, ErrIncompatible):
 			return err
 		case errors.Is(err, errLeaseHeld), time.Since(began) > mostRetry:

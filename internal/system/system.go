@@ -34,6 +34,8 @@ type Config struct {
 	Listen, BrokerURL, CAFile string
 	// HTTP is the HOST:PORT for metrics and health, if any.
 	HTTP string
+	// Profile adds Go's profiles there, under /debug/pprof/.
+	Profile bool
 	// AlsoReady, if it is set, is one more check that /readyz must pass.
 	AlsoReady func() error
 	// CertFile and KeyFile turn on TLS, which any address but loopback needs.

@@ -217,7 +217,7 @@ func (at *Attachment) Detach(ctx context.Context) error {
 	defer at.attaching.Unlock()
 	w, err := at.channel.start(wire.KindDetach, at.forget(), nil)
 	if err != nil {
-		return nil //nolint:nilerr // the link has ended, and the attachment with it
+		return nil // the link has ended, and the attachment with it
 	}
 	return w.result(ctx, &wire.None{})
 }

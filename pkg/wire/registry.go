@@ -16,7 +16,7 @@ type Name struct {
 type Law struct {
 	Name   string `msg:"name"`
 	File   string `msg:"file"`
-	Source []byte `msg:"source,omitempty"`
+	Source []byte `msg:"source,omitempty,limit=2097152"`
 	Hash   string `msg:"hash,omitempty"`
 	// Serial is the version's short name in the record.
 	Serial uint64 `msg:"serial,omitempty"`

@@ -111,7 +111,7 @@ func (z *Law) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Source")
 				return
 			}
-			if zb0002 > zcd01470blimitArrays {
+			if zb0002 > 2097152 {
 				err = msgp.ErrLimitExceeded
 				return
 			}

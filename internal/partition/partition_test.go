@@ -1,0 +1,309 @@
+package partition
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/comity/comity/pkg/wire"
+)
+
+func TestFramesAreTakenOnceAndInOrder(t *testing.T) {
+	r := newRig(t)
+	_, stop := r.start(0)
+	l := r.link(0, "s")
+	l.expect("add k <", "<")
+
+	random, want := rand.New(rand.NewPCG(1, 2)), "<"
+	var frames []wire.Frame
+	for i := range 30 {
+		frames = append(frames, l.frame(fmt.Sprintf("add k %d,", i)))
+		want += fmt.Sprintf("%d,", i)
+	}
+	for round := range 4 {
+		for range 300 {
+			l.send(frames[random.IntN(len(frames))])
+		}
+		if round%2 == 1 {
+			stop()
+			_, stop = r.start(0)
+		}
+	}
+	for _, frame := range frames {
+		l.insist(frame)
+	}
+	l.expect("add k >", want+">")
+}
+
+func TestAnAnswerIsKeptUntilItIsAcknowledged(t *testing.T) {
+	r := newRig(t)
+	_, stop := r.start(0)
+	first := r.link(0, "s")
+	frame := first.frame("add k once")
+	first.insist(frame)
+	stop()
+
+	again := r.link(0, "s")
+	r.start(0)
+	if got := again.insist(frame); got != "once" {
+		t.Errorf("the repeated frame was answered with %q", got)
+	}
+}
+
+func TestPostsArriveOnceAndInOrderAcrossRestarts(t *testing.T) {
+	r := newRig(t)
+	_, stopSender := r.start(0)
+	l, want := r.link(0, "s"), ""
+	stopReceiver := func() {}
+	for i := range 12 {
+		l.ask(fmt.Sprintf("post k %d,", i))
+		want += fmt.Sprintf("%d,", i)
+		switch i % 4 {
+		case 1:
+			stopSender()
+			_, stopSender = r.start(0)
+		case 3:
+			stopReceiver()
+			_, stopReceiver = r.start(1)
+		}
+	}
+	receiver := r.link(1, "s")
+	eventually(t, "all has arrived", func() bool { return len(receiver.ask("add k ")) >= len(want) })
+	receiver.expect("add k ", want)
+}
+
+func TestAFencedOwnerDiscardsItsMemory(t *testing.T) {
+	r := newRig(t)
+	r.start(0)
+	l := r.link(0, "s")
+	l.expect("add k a", "a")
+
+	// Another owner claims the journal and changes the text, while the first
+	// still holds the lease.
+	rival := r.journal()
+	var claimed header
+	eventually(t, "the rival has its epoch", func() bool {
+		var err error
+		claimed, err = rival.claim(t.Context())
+		return err == nil
+	})
+	commit := appendEntry(make([]byte, headerSize), entryPut, []byte("k"), []byte("rival"))
+	must(t, rival.append(t.Context(), claimed.epoch, claimed, commit))
+
+	l.expect("add k b", "rivalb")
+	if err := rival.append(t.Context(), claimed.epoch+1, claimed, commit); !errors.Is(err, errFenced) {
+		t.Errorf("the displaced rival's commit gave %v", err)
+	}
+	l.expect("add k c", "rivalbc")
+}
+
+func TestAStandbyTakesOver(t *testing.T) {
+	r := newRig(t)
+	first, stop := r.start(0)
+	l := r.link(0, "s")
+	l.expect("add k a", "a")
+	standby, _ := r.start(0)
+	eventually(t, "the standby is ready", func() bool { return standby.Ready() == nil })
+	if standby.Owned() || !first.Owned() {
+		t.Fatal("the standby took a partition that has an owner")
+	}
+	stop()
+	l.expect("add k b", "ab")
+}
+
+func TestACommitLargerThanAMessageIsWholeOrAbsent(t *testing.T) {
+	r := newRig(t)
+	_, stop := r.start(0)
+	l, size := r.link(0, "s"), strconv.Itoa(3*maxPartSize+17)
+	l.ask("fill big " + size)
+	stop()
+
+	// An owner dies after the first part of another large commit.
+	j := r.journal()
+	claimed, err := j.claim(t.Context())
+	must(t, err)
+	unfinished := appendEntry(make([]byte, headerSize), entryDelete, []byte("big"), nil)
+	unfinished = appendEntry(unfinished, entryPut, []byte("other"), make([]byte, maxPartSize))
+	for part := range parts(claimed, unfinished) {
+		_, err := j.commits.Publish(t.Context(), j.subject, part)
+		must(t, err)
+		break
+	}
+
+	r.start(0)
+	l.expect("size big", size)
+	l.expect("size other", "0")
+}
+
+func TestSnapshotsLetTheJournalBeTrimmed(t *testing.T) {
+	for name, tuning := range map[string]Tuning{
+		"by size": {SnapshotBytes: 100_000, RetainBytes: 200_000},
+		"by age":  {SnapshotBytes: 100_000, RetainFor: time.Nanosecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.tuning = tuning
+			p, stop := r.start(0)
+			l, j := r.link(0, "s"), r.journal()
+			l.expect("add early kept", "kept")
+			l.ask("alarm bell 5")
+			eventually(t, "there were several snapshots", func() bool {
+				l.ask("fill churn 30000")
+				return testutil.ToFloat64(p.metrics.snapshots) >= 10
+			})
+			eventually(t, "the journal is trimmed and old snapshots are gone", func() bool {
+				state, err := j.state(t.Context())
+				must(t, err)
+				objects, err := j.snapshotStream.Info(t.Context())
+				must(t, err)
+				return state.FirstSeq > 10 && state.Bytes <= 300_000 && objects.State.Msgs == 2
+			})
+			l.expect("add late kept", "kept")
+			stop()
+
+			r.now.Add(5)
+			r.start(0)
+			l.expect("add early ", "kept")
+			l.expect("add late ", "kept")
+			l.expect("add bell ", "!")
+			l.expect("size churn", "30000")
+		})
+	}
+}
+
+func TestTheJournalIsNeverTrimmedPastASnapshot(t *testing.T) {
+	r := newRig(t)
+	r.start(0)
+	l, j := r.link(0, "s"), r.journal()
+	for range 5 {
+		l.ask("fill k 1000")
+	}
+	for _, through := range []uint64{0, 3} {
+		must(t, j.trim(t.Context(), snapshotName{through: through}, Tuning{RetainBytes: 1, RetainFor: 1}))
+		state, err := j.state(t.Context())
+		must(t, err)
+		if state.FirstSeq != through+1 {
+			t.Errorf("with a snapshot through %d the journal starts at %d", through, state.FirstSeq)
+		}
+	}
+	if _, err := j.fold(t.Context(), snapshotName{}, 5); !errors.Is(err, errCorrupt) {
+		t.Errorf("recovery across a gap gave %v", err)
+	}
+}
+
+func TestADeadlineComesOnceAndNeverEarly(t *testing.T) {
+	r := newRig(t)
+	_, stop := r.start(0)
+	l := r.link(0, "s")
+	l.ask("alarm bell 1000")
+	r.now.Add(999)
+	l.expect("add bell ", "")
+	stop()
+	_, stop = r.start(0)
+	l.expect("add bell ", "")
+	r.now.Add(1)
+	l.expect("add bell ", "!")
+	stop()
+	r.start(0)
+	l.expect("add bell ", "!")
+}
+
+func TestTimeNeverGoesBack(t *testing.T) {
+	r := newRig(t)
+	_, stop := r.start(0)
+	l := r.link(0, "s")
+	before := l.ask("now")
+	stop()
+	r.now.Add(-60_000)
+	r.start(0)
+	l.expect("now", before)
+}
+
+func TestAnIdleLinkFallsSilentAndExpires(t *testing.T) {
+	r := newRig(t)
+	r.tuning = Tuning{Silence: 300 * time.Millisecond, LinkExpiry: 600 * time.Millisecond}
+	r.start(0)
+	l := r.link(0, "s")
+	frame := l.frame("add k once")
+	l.insist(frame)
+	eventually(t, "the link is lost to silence and then to expiry", func() bool { return r.lost.Load() >= 2 })
+
+	frame.Known = true
+	eventually(t, "the link is refused", func() bool {
+		l.send(frame)
+		l.listen()
+		return l.refusal != nil
+	})
+	if !errors.Is(l.refusal, wire.ErrLinkExpired) {
+		t.Errorf("resuming gave %v", l.refusal)
+	}
+	r.link(0, "other").expect("add k ", "once")
+}
+
+func TestAClosedLinkTakesNoLateCopy(t *testing.T) {
+	r := newRig(t)
+	r.start(0)
+	l := r.link(0, "s")
+	frame := l.frame("add k once")
+	l.insist(frame)
+	l.send(wire.Frame{Seq: 2, Close: true})
+	eventually(t, "the link is closed", func() bool { return r.lost.Load() == 1 })
+	l.send(frame)
+	r.link(0, "other").expect("add k ", "once")
+}
+
+func TestDataThatDoesNotFitIsRefused(t *testing.T) {
+	r := newRig(t)
+	j := r.journal()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+
+	otherCount := r.config(0)
+	otherCount.Partitions = 3
+	if err := New(otherCount).Run(ctx); !errors.Is(err, ErrIncompatible) {
+		t.Errorf("another count of partitions gave %v", err)
+	}
+
+	newer := make([]byte, headerSize)
+	newer[0] = format + 1
+	_, err := j.commits.Publish(ctx, j.subject, newer, jetstream.WithExpectLastSequence(0))
+	must(t, err)
+	if err := New(r.config(0)).Run(ctx); !errors.Is(err, ErrIncompatible) {
+		t.Errorf("a newer format gave %v", err)
+	}
+}
+
+func TestKeysSortByTheirNumbers(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 10_000 {
+		a, b := random.Uint64()>>random.IntN(65), random.Uint64()>>random.IntN(65)
+		keyA, keyB := string(AppendNumber(nil, a)), string(AppendNumber(nil, b))
+		if got, rest := CutNumber(keyA + "rest"); got != a || rest != "rest" || (keyA < keyB) != (a < b) {
+			t.Fatalf("%d and %d have the keys %q and %q, and the first reads %d", a, b, keyA, keyB, got)
+		}
+	}
+}
+
+func FuzzEntries(f *testing.F) {
+	f.Add(appendEntry(appendEntry(nil, entryPut, []byte("k"), []byte("v")), entryDelete, []byte("j"), nil))
+	f.Fuzz(func(t *testing.T, entries []byte) {
+		state := records{}
+		if state.apply(entries) != nil {
+			return
+		}
+		again := records{}
+		for key, value := range state {
+			must(t, again.apply(appendEntry(nil, entryPut, []byte(key), value)))
+			if string(again[key]) != string(value) {
+				t.Errorf("%q changed when it was written again", key)
+			}
+		}
+	})
+}
