@@ -8,10 +8,10 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -25,8 +25,7 @@ type app struct {
 	json    bool
 	timeout patience
 
-	stdin          io.Reader
-	stdout, stderr io.Writer
+	stdin, stdout, stderr *os.File
 }
 
 // Run runs one command line, without the program's name, and returns its exit code.
@@ -65,11 +64,12 @@ Exit codes: 0 done or delivered, 1 error, 2 usage, 3 refused, 4 failed,
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
 	root.PersistentFlags().Var(&a.timeout, "timeout", "how long to wait for the system to answer, or forever")
 	root.AddCommand(
-		newUpCommand(a), newBrokerCommand(a), newServeCommand(a),
+		newUpCommand(a), newBrokerCommand(a), newServeCommand(a), newDemoCommand(a),
 		newLawCommand(a), newAgentCommand(a), newTokenCommand(a),
-		newSendCommand(a), newRecvCommand(a), newAckCommand(a),
+		newSendCommand(a), newRecvCommand(a), newAckCommand(a), newAttachCommand(a), newBenchCommand(a),
 	)
 	root.SetHelpCommand(newHelpCommand())
+	root.SetFlagErrorFunc(explainFlagError)
 	return root
 }
 
@@ -78,8 +78,6 @@ Exit codes: 0 done or delivered, 1 error, 2 usage, 3 refused, 4 failed,
 func group(use, short, example string, members ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: short, Example: example, Args: cobra.ArbitraryArgs,
-		// The mistyped name is the thing to report, and not the flags meant for it.
-		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return unknownCommand(cmd, args[0])
@@ -99,6 +97,17 @@ func unknownCommand(parent *cobra.Command, name string) error {
 		names = append(names, member.Name())
 	}
 	return usagef("unknown command %q%s", name, spelling.Hint(name, slices.Values(names)))
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	switch {
+	case cmd.HasSubCommands() && cmd.Flags().NArg() > 0:
+		// The mistyped name is the thing to report, and not the flags meant for it.
+		return unknownCommand(cmd, cmd.Flags().Arg(0))
+	case strings.HasPrefix(err.Error(), "unknown shorthand flag"):
+		return fmt.Errorf("%w\nAn argument that starts with - goes after --, and the flags before it", err)
+	}
+	return err
 }
 
 func newHelpCommand() *cobra.Command {

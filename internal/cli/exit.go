@@ -21,6 +21,8 @@ const (
 	exitNothing
 )
 
+var errInterrupted = errors.New("interrupted")
+
 // exitCode ends a command that has already said all that it has to.
 type exitCode int
 

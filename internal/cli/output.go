@@ -72,11 +72,7 @@ func printTable[R result](a *app, heading string, rows []R) error {
 	return buffered.Flush()
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
+func isTerminal(file *os.File) bool {
 	info, err := file.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }

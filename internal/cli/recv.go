@@ -58,7 +58,7 @@ func (a *app) fetch(ctx context.Context, agent *client.Agent, flags recvFlags) (
 	defer cancel()
 	messages, err := agent.Fetch(ctx, int(flags.limit), time.Duration(flags.wait))
 	if errors.Is(err, context.Canceled) {
-		return nil, errors.New("interrupted")
+		return nil, errInterrupted
 	}
 	return messages, err
 }
