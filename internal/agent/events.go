@@ -58,12 +58,13 @@ func (r *Ruler) Send(seat Seat, m *Message) Fate {
 
 	g := r.begin(seat, law.Sent, m)
 	r.decide()
-	fate := Fate{Receipt: wire.Receipt{ID: m.ID}, Quit: g.effects.Quit}
+	fate := Fate{Receipt: wire.Receipt{ID: m.ID}}
 	if !g.passed {
 		g.stopped(&fate.Receipt, wire.SenderSide)
 		fate.Receipt.Told = g.told()
 	}
 	r.finish(seat)
+	fate.Quit = g.effects.Quit // perhaps in an exception that finish raised
 	return fate
 }
 

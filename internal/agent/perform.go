@@ -10,11 +10,16 @@ import (
 // is work that the law's own steps do not count.
 const maxSearched = 10 * MaxStateTerms
 
+// maxStored bounds the terms that one ruling stores. Each is a record in its
+// commit, which the size of their text does not show.
+const maxStored = MaxStateTerms + law.MaxOperations
+
 // Why a ruling that the law made is void all the same.
 var (
 	stepLimit       = term.New("stepLimit", term.Int(law.MaxSteps))
 	chainLimit      = limit("chainLimit", "steps", MaxChainSteps)
 	effectsLimit    = limit("effectsLimit", "bytes", MaxEffectsSize)
+	storedLimit     = limit("effectsLimit", "terms", maxStored)
 	stateTermsLimit = limit("controlStateLimit", "terms", MaxStateTerms)
 	stateSizeLimit  = limit("controlStateLimit", "bytes", MaxStateSize)
 	depthLimit      = limit("depthLimit", "levels", term.MaxBuiltDepth)
@@ -45,6 +50,9 @@ func (g *ruling) perform(ops []law.Op) term.Term {
 		}
 		if g.size > MaxEffectsSize {
 			return effectsLimit
+		}
+		if g.stored > maxStored {
+			return storedLimit
 		}
 		if g.searched > maxSearched || g.effects.Steps > 2*law.MaxSteps {
 			return stepLimit

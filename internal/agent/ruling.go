@@ -41,6 +41,7 @@ type ruling struct {
 	growth      int64 // of the service's state
 	obligations int   // more than before
 	mailSize    int
+	stored      int // terms that the operations put in a bag
 	searched    int // terms that the operations looked at
 
 	texts []byte

@@ -146,6 +146,7 @@ func (g *ruling) store(aspect wire.Aspect, old *term.Entry, t term.Term) {
 	g.agent.Bags[aspect].Insert(entry)
 	g.account(aspect, 1, entry)
 	g.size += len(text)
+	g.stored++
 	g.effects.Changes = append(g.effects.Changes, Change{Aspect: aspect, Old: old, New: entry, Text: text})
 }
 
