@@ -19,7 +19,7 @@ import (
 
 func newLawCommand(a *app) *cobra.Command {
 	return group("law", "Put, read and check laws", "  comity law check budget.law\n  comity law put budget.law",
-		newLawPutCommand(a), newLawListCommand(a), newLawShowCommand(a), newLawCheckCommand(a))
+		newLawPutCommand(a), newLawListCommand(a), newLawShowCommand(a), newLawCheckCommand(a), newLawTestCommand(a))
 }
 
 // lawResult is one version of a law.

@@ -1,0 +1,197 @@
+package lawtool
+
+import (
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// How each step is written.
+
+// predicate reads what follows an agent's name.
+func (p *parser) predicate(who string) step {
+	switch verb := p.keyword(verbs...); verb {
+	case "sends":
+		return p.send(who)
+	case "gets":
+		if p.accept("nothing") {
+			return &noMail{who}
+		}
+		return p.mail(who, false)
+	case "misses":
+		return p.mail(who, true)
+	case "discards":
+		p.keyword("mail")
+		return &discard{who}
+	case "attaches", "disconnects", "reconnects":
+		return &presence{who, verb}
+	case "is":
+		p.keyword("gone")
+		return &gone{who}
+	default:
+		return p.contents(who, verb)
+	}
+}
+
+func (p *parser) agents() []*join {
+	var addresses []string
+	for more := true; more; more = p.accept(",") {
+		address := p.address()
+		p.check(wire.CheckAgentAddress(address))
+		addresses, p.known[address] = append(addresses, address), true
+	}
+	common := join{args: term.List{}, want: outcome{status: adopted}}
+	p.options(func(option string) {
+		var ok bool
+		switch option {
+		case "under":
+			common.law = p.phrase("a law's name")
+			common.lawPos = p.pos(p.token)
+		case "with":
+			if common.attrs, ok = p.term("attributes").(term.Map); !ok {
+				p.failf("attributes are a map, such as {role: admin}")
+			}
+		case "args":
+			if common.args, ok = p.term("arguments").(term.List); !ok {
+				p.failf("the arguments of an adoption are a list, such as [gold, 3]")
+			}
+		case arrow:
+			common.want = p.outcome(adopted, refused, void)
+		}
+	}, "under", "with", "args", arrow)
+	joins := make([]*join, len(addresses))
+	for i, address := range addresses {
+		j := common
+		j.who, joins[i] = address, &j
+	}
+	p.script.joins = append(p.script.joins, joins...)
+	return joins
+}
+
+func (p *parser) send(who string) step {
+	s := &send{who: who, message: p.term("a message"), want: outcome{status: delivered}}
+	p.keyword("to")
+	s.to = p.address()
+	p.options(func(option string) {
+		switch option {
+		case "topic":
+			s.topic = p.phrase("a topic")
+			p.check((&wire.Send{Topic: s.topic}).CheckSizes())
+		case "id":
+			s.id = p.id(false)
+		case "replyTo":
+			s.replyTo = p.id(true)
+		case arrow:
+			s.want = p.outcome(delivered, answered, handled, refused, void, failed)
+		case "by":
+			if s.want.side = p.keyword(wire.SenderSide, wire.ReceiverSide); !s.want.hasSide() {
+				p.failf(`"by" follows "=> handled", "=> refused" or "=> void"`)
+			}
+		}
+	}, "topic", "id", "replyTo", arrow, "by")
+	return s
+}
+
+func (p *parser) outcome(statuses ...string) outcome {
+	o := outcome{status: p.keyword(statuses...), stated: true}
+	switch o.status {
+	case answered:
+		o.detail = p.term("the answer")
+	case refused, void, failed:
+		if p.more() && p.peek() != "by" {
+			o.detail = p.term("a reason")
+		}
+	}
+	return o
+}
+
+// id reads a message's id: a variable, or for replyTo also last or null.
+func (p *parser) id(replyTo bool) term.Term {
+	t := p.term("a variable")
+	switch _, variable := t.(term.Var); {
+	case variable:
+	case !replyTo:
+		p.failf("an id is kept in a variable, such as Id")
+	case !term.Equal(t, lastMessage) && !term.Equal(t, term.Null{}):
+		p.failf(`expected "last", "null" or a variable that holds an id`)
+	}
+	return t
+}
+
+func (p *parser) mail(who string, missed bool) step {
+	m := &mail{who: who, missed: missed, message: p.term("a message")}
+	p.options(func(option string) {
+		switch option {
+		case "from":
+			m.from = new(strings.TrimPrefix(p.phrase("the sender"), "#"))
+		case "to":
+			m.to = new(strings.TrimPrefix(p.phrase("the addressee"), "#"))
+		case "topic":
+			m.topic = new(p.phrase("a topic"))
+		case "id":
+			m.id = p.id(false)
+		case "replyTo":
+			m.replyTo = p.id(true)
+		}
+	}, "from", "to", "topic", "id", "replyTo")
+	return m
+}
+
+func (p *parser) contents(who, part string) step {
+	c := &contents{who: who, part: part}
+	switch p.keyword("is", "are", "has", "have", "lacks", "lack") {
+	case "has", "have":
+		c.relation = "has"
+	case "lacks", "lack":
+		c.relation = "lacks"
+	default:
+		c.relation = "is"
+	}
+	c.pattern = p.term("a term")
+	if c.relation == "is" && !isListPattern(c.pattern) {
+		p.failf(`expected a list, such as [] or [a, b]; for one term of several, write "has"`)
+	}
+	return c
+}
+
+func (p *parser) void() step {
+	v := &voided{reason: p.term("a reason")}
+	p.options(func(string) { v.who = p.agent() }, "at")
+	return v
+}
+
+const (
+	day     = 24 * time.Hour
+	maxWait = 36525 * day
+)
+
+var (
+	// The units are a law's own.
+	units       = map[string]time.Duration{"ms": time.Millisecond, "sec": time.Second, "min": time.Minute, "h": time.Hour, "day": day}
+	plainNumber = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
+)
+
+// wait reads a duration as the command line has it, 90s, or as a law does, 90 sec.
+func (p *parser) wait() step {
+	word := p.word("a duration")
+	start := p.token
+	d, err := time.ParseDuration(word)
+	if plainNumber.MatchString(word) {
+		var n float64
+		n, err = strconv.ParseFloat(word, 64)
+		n *= float64(units[p.keyword("ms", "sec", "min", "h", "day")] / time.Millisecond)
+		d = time.Duration(min(math.Round(n*1000), float64(2*maxWait/time.Microsecond))) * time.Microsecond
+	}
+	switch p.token = start; {
+	case err != nil:
+		p.failf("%.40q is not a duration such as 500ms, 10m, 1h30m or 2 day", word)
+	case d <= 0 || d > maxWait || d%time.Millisecond != 0:
+		p.failf("a wait is a whole number of milliseconds, above zero and at most 100 years")
+	}
+	return &wait{d}
+}

@@ -1,0 +1,183 @@
+package lawtool
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+const localSuffix = "@local"
+
+// addressOf returns the address that a name stands for.
+func addressOf(name string) string {
+	if name != wire.Sage && !strings.Contains(name, "@") {
+		name += localSuffix
+	}
+	return wire.Normalize(name)
+}
+
+// short undoes addressOf.
+func short(address string) string { return strings.TrimSuffix(address, localSuffix) }
+
+// rewrite returns t with f applied to each of its parts, innermost first.
+func rewrite(t term.Term, f func(term.Term) term.Term) term.Term {
+	each := func(parts []term.Term) []term.Term {
+		rewritten := make([]term.Term, len(parts))
+		for i, part := range parts {
+			rewritten[i] = rewrite(part, f)
+		}
+		return rewritten
+	}
+	switch t := t.(type) {
+	case *term.Compound:
+		return f(term.New(t.Name, each(t.Args)...))
+	case term.List:
+		return f(term.List(each(t)))
+	case term.Map:
+		fields := make(term.Map, len(t))
+		for i, field := range t {
+			fields[i] = term.Field{Key: field.Key, Value: rewrite(field.Value, f)}
+		}
+		return f(fields)
+	}
+	return f(t)
+}
+
+// withAliases turns each #name, and #'agent@node', into an address.
+func withAliases(t term.Term) term.Term {
+	return rewrite(t, func(t term.Term) term.Term {
+		if c, ok := t.(*term.Compound); ok && c.Name == "#" && len(c.Args) == 1 {
+			if name, ok := c.Args[0].(term.Text); ok {
+				return term.Text(addressOf(string(name)))
+			}
+		}
+		return t
+	})
+}
+
+// withAddresses turns each unquoted agent@node, a compound, into an address.
+func withAddresses(t term.Term) term.Term {
+	return rewrite(t, func(t term.Term) term.Term {
+		if c, ok := t.(*term.Compound); ok && c.Name == "@" && len(c.Args) == 2 {
+			name, isName := c.Args[0].(term.Text)
+			if node, isNode := c.Args[1].(term.Text); isName && isNode {
+				return term.Text(wire.Normalize(string(name + "@" + node)))
+			}
+		}
+		return t
+	})
+}
+
+// withNames turns each text that is an agent's bare name into its address.
+func (p *player) withNames(t term.Term) term.Term {
+	return rewrite(t, func(t term.Term) term.Term {
+		if name, ok := t.(term.Text); ok && p.lawOf[addressOf(string(name))] != nil {
+			return term.Text(addressOf(string(name)))
+		}
+		return t
+	})
+}
+
+func isListPattern(t term.Term) bool {
+	switch t := t.(type) {
+	case term.List, term.Var:
+		return true
+	case *term.Compound:
+		return t.Name == term.ConsName
+	}
+	return false
+}
+
+// variables hold what a scenario's expectations have matched so far.
+type variables map[term.Var]term.Term
+
+// matcher returns a function that reports whether a term fits the pattern, and
+// then keeps what its variables met, but for those that start with _.
+func (v variables) matcher(pattern term.Term) func(term.Term) bool {
+	// A sender's own bob@hq stays a compound, and a law's becomes text.
+	literal, names := term.Pattern(pattern)
+	spellings := []term.Term{literal, withAddresses(literal)}
+	binds := make([]term.Term, len(names))
+	return func(t term.Term) bool {
+		for _, spelling := range spellings {
+			for i, name := range names {
+				binds[i] = v[name]
+			}
+			if term.Match(spelling, t, binds) {
+				for i, name := range names {
+					v.keep(name, binds[i])
+				}
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func (v variables) keep(name term.Var, value term.Term) {
+	if !strings.HasPrefix(string(name), "_") {
+		v[name] = value
+	}
+}
+
+func (v variables) match(pattern, t term.Term) bool { return v.matcher(pattern)(t) }
+
+// arrange orders terms so that each fits the pattern in its place, if that can
+// be done. A pattern gives up a term that a later one needs, and takes another.
+func (v variables) arrange(patterns, terms term.List) term.List {
+	takenBy := map[int]int{}
+	var place func(pattern int, tried map[int]bool) bool
+	place = func(pattern int, tried map[int]bool) bool {
+		for i, t := range terms {
+			if tried[i] || !maps.Clone(v).match(patterns[pattern], t) {
+				continue
+			}
+			tried[i] = true
+			if other, taken := takenBy[i]; !taken || place(other, tried) {
+				takenBy[i] = pattern
+				return true
+			}
+		}
+		return false
+	}
+	for pattern := range patterns {
+		if !place(pattern, map[int]bool{}) {
+			return terms
+		}
+	}
+	arranged := make(term.List, len(terms))
+	for i, pattern := range takenBy {
+		arranged[pattern] = terms[i]
+	}
+	return arranged
+}
+
+// matchText is match for a term that Comity wrote.
+func (v variables) matchText(pattern term.Term, written string) bool {
+	t, err := term.ParseBuilt(written)
+	return err == nil && v.match(pattern, t)
+}
+
+// fill replaces the variables that have a value.
+func (v variables) fill(t term.Term) term.Term {
+	return rewrite(t, func(t term.Term) term.Term {
+		if name, ok := t.(term.Var); ok && v[name] != nil {
+			return v[name]
+		}
+		return t
+	})
+}
+
+// freeze is fill for a message. A variable with no value is sent as the data
+// that it is, and from then on stands for just that.
+func (v variables) freeze(t term.Term) term.Term {
+	_, names := term.Pattern(t)
+	for _, name := range names {
+		if v[name] == nil {
+			v.keep(name, name)
+		}
+	}
+	return v.fill(t)
+}

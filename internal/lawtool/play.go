@@ -1,0 +1,199 @@
+package lawtool
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/comity/comity/internal/lawtool/world"
+	"github.com/comity/comity/pkg/law"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// startTime is when every scenario begins: a midnight, for laws that count days.
+var startTime = time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// maxQuoted bounds each part of a failure, in bytes.
+const maxQuoted = 2000
+
+// A player plays one scenario. It observes the world, and keeps whatever the
+// scenario has yet to account for.
+type player struct {
+	world *world.World
+	// judges are by the name of their law. The main law is also under "".
+	judges map[string]*law.Judge
+	vars   variables
+	line   int
+
+	receipt wire.Receipt // of the last send
+	voids   []wire.Event
+	// actedAt is the line of the last action, and so the cause of the voids.
+	actedAt int
+	// deliveredAt gives the line that caused each message, by its Seq.
+	deliveredAt map[uint64]int
+	// departed are the agents that have quit, oldest first.
+	departed map[string][]*world.Seat
+	// lawOf names the law of each address's latest agent.
+	lawOf             map[string]*law.Law
+	lastGot, lastSent map[string]wire.ID
+}
+
+// play returns the first thing that is not as the lines say, or nil.
+func play(judges map[string]*law.Judge, lines []line) *Failure {
+	p := &player{
+		judges: judges, vars: variables{}, deliveredAt: map[uint64]int{}, departed: map[string][]*world.Seat{},
+		lawOf: map[string]*law.Law{}, lastGot: map[string]wire.ID{}, lastSent: map[string]wire.ID{},
+	}
+	p.world = world.New(startTime.UnixMilli(), p)
+	for _, l := range lines {
+		p.line = l.number
+		if _, acts := l.step.(action); acts {
+			if f := p.unexpectedVoid(); f != nil {
+				return f
+			}
+			p.actedAt = l.number
+		}
+		if f := l.step.play(p); f != nil {
+			if f.Note == "" && len(p.voids) > 0 {
+				f.Note = "there was " + p.describeVoid(&p.voids[0])
+			}
+			return f
+		}
+	}
+	if f := p.unexpectedVoid(); f != nil {
+		return f
+	}
+	return p.unexpectedMail()
+}
+
+// Ruled implements [world.Observer].
+func (p *player) Ruled(event *wire.Event) {
+	if event.Verdict == wire.Void {
+		p.voids = append(p.voids, *event)
+	}
+}
+
+// Delivered implements [world.Observer].
+func (p *player) Delivered(mail wire.Mail) { p.deliveredAt[mail.Seq] = p.line }
+
+// Concluded implements [world.Observer].
+func (p *player) Concluded(receipt wire.Receipt) { p.receipt = receipt }
+
+// Left implements [world.Observer].
+func (p *player) Left(seat *world.Seat) {
+	address := seat.Agent().Address()
+	p.departed[address] = append(p.departed[address], seat)
+}
+
+func (p *player) fail(expected, actual string) *Failure {
+	return &Failure{Line: p.line, Expected: clip(expected), Actual: clip(actual)}
+}
+
+func (f *Failure) noting(format string, args ...any) *Failure {
+	f.Note = clip(fmt.Sprintf(format, args...))
+	return f
+}
+
+func clip(text string) string {
+	if len(text) <= maxQuoted {
+		return text
+	}
+	return fmt.Sprintf("%s... (%d bytes)", strings.ToValidUTF8(text[:maxQuoted], ""), len(text))
+}
+
+// seat returns an agent that must be there.
+func (p *player) seat(address string) (*world.Seat, *Failure) {
+	if s := p.world.Seat(address); s != nil {
+		return s, nil
+	}
+	return nil, p.fail("an agent "+short(address), short(address)+" is gone")
+}
+
+// settle lets an action run its course.
+func (p *player) settle() *Failure {
+	if err := p.world.Settle(); err != nil {
+		return p.fail("the law to come to rest", fmt.Sprintf("it passed the limit of %d steps for one line", world.MaxWork))
+	}
+	return nil
+}
+
+// seatsAt returns every agent that has had an address, oldest first.
+func (p *player) seatsAt(address string) []*world.Seat {
+	seats := p.departed[address]
+	if s := p.world.Seat(address); s != nil {
+		return append(slices.Clip(seats), s)
+	}
+	return seats
+}
+
+// nextMailbox returns the first agent at an address that holds mail, or nil.
+// The mail was missed if that agent quit with no actor to hand it to.
+func (p *player) nextMailbox(address string) (seat *world.Seat, missed bool) {
+	for _, s := range p.seatsAt(address) {
+		if len(s.Mailbox()) > 0 {
+			return s, s != p.world.Seat(address) && s.Presence() != wire.Attached
+		}
+	}
+	return nil, false
+}
+
+// describeNextMail writes the line that would expect an agent's next message.
+func (p *player) describeNextMail(address string) string {
+	s, missed := p.nextMailbox(address)
+	if s == nil {
+		return short(address) + " gets nothing"
+	}
+	m := s.Mailbox()[0]
+	words := []string{short(address), mailVerb(missed), clip(m.Text), "from", short(m.From)}
+	if m.To != "" {
+		words = append(words, "to", short(m.To))
+	}
+	if m.Topic != "" {
+		words = append(words, "topic", m.Topic)
+	}
+	if !m.ReplyTo.IsZero() {
+		words = append(words, "replyTo", idTerm(m.ReplyTo).String())
+	}
+	return strings.Join(words, " ")
+}
+
+func (p *player) unexpectedMail() *Failure {
+	var first *Failure
+	for _, address := range slices.Sorted(maps.Keys(p.lawOf)) {
+		s, _ := p.nextMailbox(address)
+		if s == nil {
+			continue
+		}
+		if p.line = p.deliveredAt[s.Mailbox()[0].Seq]; first == nil || p.line < first.Line {
+			first = p.fail("no mail but what the scenario expects", p.describeNextMail(address)).
+				noting(`this line caused it; expect it, or write "%s discards mail"`, short(address))
+		}
+	}
+	return first
+}
+
+func (p *player) unexpectedVoid() *Failure {
+	if len(p.voids) == 0 {
+		return nil
+	}
+	p.line = p.actedAt
+	return p.fail("no void ruling", p.describeVoid(&p.voids[0])).
+		noting(`if it is meant, follow this line with "void REASON"`)
+}
+
+func (p *player) describeVoid(e *wire.Event) string {
+	where := p.lawOf[e.Agent].File
+	if e.Line > 0 {
+		where += fmt.Sprintf(":%d", e.Line)
+	}
+	return fmt.Sprintf("void %s at %s, on %s (%s)", clip(e.Reason), short(e.Agent), law.EventKind(e.Kind), where)
+}
+
+// takeVoids accounts for the voids that fit, and reports whether any did.
+func (p *player) takeVoids(fits func(wire.Event) bool) bool {
+	before := len(p.voids)
+	p.voids = slices.DeleteFunc(p.voids, fits)
+	return len(p.voids) < before
+}

@@ -1,0 +1,130 @@
+package world
+
+import (
+	"math"
+
+	"github.com/comity/comity/internal/agent"
+	"github.com/comity/comity/pkg/law"
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// Seat is an agent, its mailbox and its actor's presence. It implements
+// [agent.Seat]. Its methods raise one event each, and leave whatever that
+// forwards in flight.
+type Seat struct {
+	world     *World
+	agent     agent.Agent
+	judge     *law.Judge
+	attrs     term.Map
+	attrsText string
+	presence  wire.Presence
+	mailbox   []wire.Mail
+	mailSize  int
+}
+
+// Agent returns the agent in the seat.
+func (s *Seat) Agent() *agent.Agent { return &s.agent }
+
+// Setting returns the agent's surroundings. As for the operator's token, there
+// is no quota.
+func (s *Seat) Setting() agent.Setting {
+	return agent.Setting{
+		Judge: s.judge, Now: s.world.now, Attrs: s.attrs, AttrsText: s.attrsText,
+		MailCount: len(s.mailbox), MailSize: s.mailSize,
+		ObligationRoom: math.MaxInt, StateRoom: math.MaxInt64,
+	}
+}
+
+// Apply does what a ruling says.
+func (s *Seat) Apply(effects *agent.Effects) {
+	w := s.world
+	w.observer.Ruled(&effects.Event)
+	w.work += effects.Steps
+	w.charge(len(effects.Event.Text))
+	for _, change := range effects.Changes {
+		w.charge(len(change.Text))
+		if change.Aspect == wire.Obligations {
+			w.reschedule(s, change.Old, change.New)
+		}
+	}
+	for _, mail := range effects.Mail {
+		s.deliver(mail)
+	}
+	for _, m := range effects.Forwards {
+		w.route(m)
+	}
+	if effects.Quit {
+		s.leave()
+	}
+}
+
+func (w *World) charge(size int) { w.work += itemWork + size/bytesPerWork }
+
+func (s *Seat) deliver(mail wire.Mail) {
+	mail.Seq = s.world.next()
+	s.mailbox = append(s.mailbox, mail)
+	s.mailSize += agent.MailSize(&mail)
+	s.world.charge(agent.MailSize(&mail))
+	s.world.observer.Delivered(mail)
+}
+
+func (s *Seat) leave() {
+	w := s.world
+	if s.presence == wire.Attached {
+		s.deliver(wire.Mail{ID: w.newID(), From: wire.FromController, Text: "outOfCommunity"})
+	}
+	for _, entry := range s.agent.Bags[wire.Obligations].Entries() {
+		w.reschedule(s, entry, nil)
+	}
+	delete(w.seats, s.agent.Address())
+	w.observer.Left(s)
+}
+
+// Mailbox returns a view of the mail that is not acknowledged, oldest first.
+func (s *Seat) Mailbox() []wire.Mail { return s.mailbox }
+
+// Ack takes the oldest n messages out of the mailbox.
+func (s *Seat) Ack(n int) {
+	for i := range n {
+		s.mailSize -= agent.MailSize(&s.mailbox[i])
+	}
+	clear(s.mailbox[:n])
+	s.mailbox = s.mailbox[n:]
+}
+
+// Send raises sent, and returns the message's id. The observer gets the receipt.
+func (s *Seat) Send(to string, message term.Term, topic string, replyTo wire.ID) wire.ID {
+	m := agent.Message{Term: message}
+	m.To, m.Text, m.Topic, m.ReplyTo = to, message.String(), topic, replyTo
+	m.Origin = wire.Origin{Address: s.agent.Address(), Incarnation: s.agent.Incarnation, Caller: wire.Caller{Link: 1}}
+	if fate := s.world.ruler.Send(s, &m); fate.Receipt.Status != 0 {
+		s.world.observer.Concluded(fate.Receipt)
+	}
+	return m.ID
+}
+
+// Presence says whether the agent has an actor.
+func (s *Seat) Presence() wire.Presence { return s.presence }
+
+// Attach gives the agent an actor, and raises reconnected if one had gone.
+func (s *Seat) Attach() {
+	returning := s.presence == wire.Disconnected
+	if s.presence = wire.Attached; returning {
+		s.world.ruler.Presence(s, law.Reconnected)
+	}
+}
+
+// Disconnect takes the actor away and raises disconnected, if there is one.
+func (s *Seat) Disconnect() {
+	if s.presence == wire.Attached {
+		s.presence = wire.Disconnected
+		s.world.ruler.Presence(s, law.Disconnected)
+	}
+}
+
+// Unpark makes the agent's parked obligations due, as the operator can.
+func (s *Seat) Unpark() { s.world.ruler.Unpark(s) }
+
+// Repertoire returns what the agent may send now, and to whom.
+func (s *Seat) Repertoire() term.List { return s.world.ruler.Repertoire(s) }
