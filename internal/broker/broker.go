@@ -3,6 +3,7 @@
 package broker
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,15 +39,25 @@ type Broker struct {
 	// Keys are the secrets in its data folder.
 	Keys Keys
 
-	server *server.Server
+	config Config
 	lock   *flock.Flock
+	// server is replaced after a failed write: see mend.
+	server atomic.Pointer[server.Server]
+	url    string
+
+	// fault is the failed write that the running server has met, if any.
+	fault       atomic.Pointer[error]
+	stopMending context.CancelFunc
+	mending     sync.WaitGroup
 }
 
 // configuration keeps clients in an account with no JetStream and none of the
 // services' subjects, so that no permission or reply subject can reach a journal.
+// The store has no limit but the disk's: the default one is worked out once, from
+// the room at the start, and so would outlast the shortage.
 const configuration = `
 max_payload: %[1]d
-jetstream { sync_interval: always }
+jetstream { sync_interval: always, max_file_store: 1000000TB }
 accounts {
 	SERVICES { jetstream: enabled, users: [{user: inner, password: %[2]q}] }
 	CLIENTS {
@@ -66,7 +78,7 @@ func Start(config Config) (_ *Broker, err error) {
 	if err := os.MkdirAll(config.Data, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
-	b := &Broker{lock: flock.New(filepath.Join(config.Data, "lock"))}
+	b := &Broker{config: config, lock: flock.New(filepath.Join(config.Data, "lock"))}
 	switch locked, err := b.lock.TryLock(); {
 	case err != nil:
 		return nil, fmt.Errorf("lock the data folder: %w", err)
@@ -81,25 +93,50 @@ func Start(config Config) (_ *Broker, err error) {
 	if b.Keys, err = readOrMakeKeys(config.Data); err != nil {
 		return nil, err
 	}
-	options, err := serverOptions(config, b.Keys)
-	if err != nil {
+	if err := b.startServer(); err != nil {
 		return nil, err
 	}
-	if b.server, err = server.NewServer(options); err != nil {
-		return nil, fmt.Errorf("configure the broker: %w", err)
-	}
-	log := &serverLog{log: config.Log.With("part", "broker")}
-	b.server.SetLogger(log, false, false)
-	b.server.Start()
-	for !b.server.ReadyForConnections(time.Millisecond) || !b.server.JetStreamEnabled() {
-		if fatal := log.fatal.Load(); fatal != nil {
-			return nil, fmt.Errorf("start the broker: %s", *fatal)
-		}
-		if !b.server.Running() {
-			return nil, errors.New("the broker stopped as it started")
-		}
-	}
+	// A later server must be found where this one is, even if its port was left open.
+	running := b.server.Load()
+	host, _, _ := net.SplitHostPort(config.Listen)
+	b.config.Listen = net.JoinHostPort(host, strconv.Itoa(running.Addr().(*net.TCPAddr).Port))
+	b.url = running.ClientURL()
+
+	var ctx context.Context
+	ctx, b.stopMending = context.WithCancel(context.Background())
+	b.mending.Go(func() { b.mend(ctx) })
 	return b, nil
+}
+
+func (b *Broker) startServer() error {
+	options, err := serverOptions(b.config, b.Keys)
+	if err != nil {
+		return err
+	}
+	next, err := server.NewServer(options)
+	if err != nil {
+		return fmt.Errorf("configure the broker: %w", err)
+	}
+	b.server.Store(next)
+	log := &serverLog{log: b.config.Log.With("part", "broker"), writeFailed: b.noteFault}
+	next.SetLogger(log, false, false)
+	next.Start()
+	for !next.ReadyForConnections(time.Millisecond) || !next.JetStreamEnabled() {
+		if fatal := log.fatal.Load(); fatal != nil {
+			return fmt.Errorf("start the broker: %s", *fatal)
+		}
+		if !next.Running() {
+			return errors.New("the broker stopped as it started")
+		}
+	}
+	return nil
+}
+
+func (b *Broker) stopServer() {
+	if running := b.server.Load(); running != nil {
+		running.Shutdown()
+		running.WaitForShutdown()
+	}
 }
 
 func serverOptions(config Config, keys Keys) (*server.Options, error) {
@@ -132,22 +169,24 @@ func serverOptions(config Config, keys Keys) (*server.Options, error) {
 }
 
 // URL returns where clients connect.
-func (b *Broker) URL() string { return b.server.ClientURL() }
+func (b *Broker) URL() string { return b.url }
 
 // Close stops the broker and unlocks its folder.
 func (b *Broker) Close() {
-	if b.server != nil {
-		b.server.Shutdown()
-		b.server.WaitForShutdown()
+	if b.stopMending != nil {
+		b.stopMending()
+		b.mending.Wait()
 	}
+	b.stopServer()
 	_ = b.lock.Unlock()
 }
 
 // serverLog passes on the broker's warnings and errors, as values, because they
 // can quote what a client sent.
 type serverLog struct {
-	log   *slog.Logger
-	fatal atomic.Pointer[string]
+	log         *slog.Logger
+	writeFailed func(text string)
+	fatal       atomic.Pointer[string]
 }
 
 func (l *serverLog) Noticef(string, ...any) {}
@@ -162,7 +201,13 @@ func (l *serverLog) Warnf(format string, args ...any) {
 }
 
 func (l *serverLog) Errorf(format string, args ...any) {
-	l.log.Error("the broker reports an error", "text", fmt.Sprintf(format, args...))
+	text := fmt.Sprintf(format, args...)
+	l.log.Error("the broker reports an error", "text", text)
+	// The log is the server's only notice of this. The format is its own words,
+	// whereas the text could be a client's.
+	if strings.Contains(strings.ToLower(format), "critical write error") {
+		l.writeFailed(text)
+	}
 }
 
 func (l *serverLog) Fatalf(format string, args ...any) {

@@ -3,6 +3,7 @@ package broker
 import (
 	"fmt"
 	"log/slog"
+	"net"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,8 +33,11 @@ type Dialer struct {
 
 // Dialer returns a dialer that connects within this process.
 func (b *Broker) Dialer(log *slog.Logger) Dialer {
-	return Dialer{Keys: b.Keys, Options: []nats.Option{nats.InProcessServer(b.server)}, Log: log}
+	return Dialer{Keys: b.Keys, Options: []nats.Option{nats.InProcessServer(b)}, Log: log}
 }
+
+// InProcessConn connects to whichever server is running now.
+func (b *Broker) InProcessConn() (net.Conn, error) { return b.server.Load().InProcessConn() }
 
 // Connect returns a connection that reconnects for ever.
 func (d Dialer) Connect(user User) (*nats.Conn, error) {

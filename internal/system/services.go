@@ -39,7 +39,7 @@ func (s *System) reachBroker(secure *tls.Config) (dialer broker.Dialer, err erro
 		return dialer, err
 	}
 	s.closers = append(s.closers, running.Close)
-	s.keys, s.url = running.Keys, running.URL()
+	s.broker, s.keys, s.url = running, running.Keys, running.URL()
 	return running.Dialer(config.Log), nil
 }
 
@@ -73,6 +73,7 @@ func (s *System) startServices(ctx context.Context, dialer broker.Dialer) (err e
 	if base.Partitions, err = partition.FixCount(ctx, base.Conns, config.Partitions); err != nil {
 		return err
 	}
+	base.Peers = append(controllerPlaces(base.Partitions), wire.RegistryPlace)
 	if slices.Contains(config.Services, wire.Controller) {
 		s.startControllers(base)
 	}
@@ -95,10 +96,16 @@ func (s *System) startControllers(base partition.Config) {
 		Metrics: controller.NewMetrics(s.metrics), Log: base.Log,
 	}
 	base.NewService = func(tx *partition.Tx) partition.Service { return controller.New(tx, shared) }
-	for index := range base.Partitions {
-		base.Place = wire.Place{Service: wire.Controller, Index: uint16(index)}
+	for _, base.Place = range controllerPlaces(base.Partitions) {
 		s.run(base)
 	}
+}
+
+func controllerPlaces(count int) (places []wire.Place) {
+	for index := range count {
+		places = append(places, wire.ControllerAt(index))
+	}
+	return places
 }
 
 func (s *System) startRegistry(base partition.Config) error {

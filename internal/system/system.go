@@ -57,6 +57,7 @@ type Config struct {
 // System is the parts that one process runs.
 type System struct {
 	config      Config
+	broker      *broker.Broker // nil if it is another process's
 	keys        broker.Keys
 	url         string
 	httpAddress string
@@ -156,6 +157,11 @@ func (s *System) Metrics() prometheus.Gatherer { return s.metrics }
 // Ready returns nil when each partition is being served, from this process or
 // another. Otherwise it says what is wrong.
 func (s *System) Ready() error {
+	if s.broker != nil {
+		if err := s.broker.Ready(); err != nil {
+			return err
+		}
+	}
 	for _, p := range s.partitions {
 		if err := p.Ready(); err != nil {
 			return err

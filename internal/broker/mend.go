@@ -1,0 +1,70 @@
+package broker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/comity/comity/pkg/wire"
+)
+
+// After one failed write, as on a full disk, a stream stores nothing more and
+// answers no publisher until its server is restarted. So the broker reports the
+// fault, and restarts the server once the disk takes writes again.
+
+const (
+	mendPeriod = time.Second
+	// neededRoom is enough for the largest write.
+	neededRoom = wire.MaxPayload
+)
+
+// Ready returns nil unless a failed write has stopped the store.
+func (b *Broker) Ready() error {
+	if fault := b.fault.Load(); fault != nil {
+		return *fault
+	}
+	return nil
+}
+
+func (b *Broker) noteFault(text string) {
+	fault := fmt.Errorf("the store has stopped until %s takes %d MiB more: %s", b.config.Data, neededRoom>>20, text)
+	if b.fault.CompareAndSwap(nil, &fault) {
+		b.config.Log.Error("the disk refuses writes", "error", fault)
+	}
+}
+
+func (b *Broker) mend(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(mendPeriod):
+		}
+		if b.Ready() == nil || tryWriting(b.config.Data) != nil {
+			continue
+		}
+		b.config.Log.Info("the disk takes writes again, so the broker restarts")
+		b.stopServer()
+		b.fault.Store(nil)
+		if err := b.startServer(); err != nil {
+			b.fault.Store(&err)
+		}
+	}
+}
+
+// tryWriting asks the disk itself, because quotas and limits do not show in its free space.
+func tryWriting(data string) error {
+	path := filepath.Join(data, "probe")
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	// Random, so that a compressing file system needs the room too.
+	_, err = io.CopyN(file, rand.Reader, neededRoom)
+	return errors.Join(err, file.Sync(), file.Close(), os.Remove(path))
+}

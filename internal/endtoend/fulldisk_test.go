@@ -1,0 +1,129 @@
+//go:build linux
+
+package endtoend
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/comity/comity/pkg/client"
+	"github.com/comity/comity/pkg/term"
+)
+
+// limitFileSize makes the process's writes fail past a size, as they do on a
+// full disk: part of the last one is stored. It returns how to lift the limit.
+func (p *process) limitFileSize(size uint64) (lift func()) {
+	p.t.Helper()
+	var usual unix.Rlimit
+	check(p.t, unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_FSIZE, nil, &usual))
+	check(p.t, unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: usual.Max}, nil))
+	return func() { check(p.t, unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_FSIZE, &usual, nil)) }
+}
+
+// filling is a stream of items that nobody reads, and that has run out of room.
+type filling struct {
+	*site
+	sender  *client.Client
+	pending []client.Pending
+	ledger  ledger
+	lift    func()
+}
+
+// fillDisk sends more than can fit, and returns once the server has owned up.
+func fillDisk(t *testing.T) *filling {
+	t.Helper()
+	const room, itemSize, onTheWay = 1 << 20, 4 << 10, 8
+	f := &filling{site: startSite(t)}
+	f.putLaw(countingLaw, "testdata/counting.law")
+	f.createAgents(countingLaw, "source", "sink")
+	f.sender = f.operator()
+	source := f.sender.Agent("source@local")
+	f.lift = f.server.limitFileSize(room/2 + seeded(t).Uint64N(room/2))
+
+	whileReady, cancel := context.WithCancel(f.context())
+	defer cancel()
+	go func() {
+		defer cancel()
+		for whileReady.Err() == nil && f.http.ready() {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}()
+	filler := term.Text(strings.Repeat("x", itemSize))
+	for number := range 2 * room / itemSize {
+		f.pending = append(f.pending, must(source.SendAsync(f.context(), "sink@local", item(number, 0, filler)))(t))
+		if number >= onTheWay {
+			_, _ = f.pending[number-onTheWay].Receipt(whileReady)
+		}
+	}
+	f.ledger.sends = make([]send, len(f.pending))
+
+	waitFor(t, "/readyz to tell of the trouble", func() bool {
+		status, body := f.http.get("/readyz")
+		return status == http.StatusServiceUnavailable && strings.Contains(body, unix.EFBIG.Error())
+	})
+	f.server.awaitOutput(unix.EFBIG.Error())
+	return f
+}
+
+// collectReceipts enters the receipts, up to the first that does not come, and counts them.
+func (f *filling) collectReceipts() int {
+	for number, pending := range f.pending {
+		receipt, err := pending.Receipt(f.context())
+		if err != nil {
+			return number
+		}
+		if receipt.Status != client.Delivered {
+			f.t.Fatalf("item %d got the receipt %+v", number, receipt)
+		}
+		f.ledger.sends[number].id = receipt.ID
+	}
+	return len(f.pending)
+}
+
+func (f *filling) auditMailbox() {
+	f.t.Helper()
+	for _, m := range must(f.operator().Agent("sink@local").Fetch(f.context(), 0, 0))(f.t) {
+		check(f.t, f.ledger.enter(&m, false))
+	}
+	f.ledger.mustBalance(f.t, "the stream")
+	f.mustHaveState("source", fmt.Sprintf("left(%d)", len(f.ledger.items)), "came(0)", "reminded(0)")
+	f.mustHaveState("sink", "left(0)", fmt.Sprintf("came(%d)", len(f.ledger.items)), "reminded(0)")
+}
+
+func TestFullDiskAcknowledgesOnlyWhatItStored(t *testing.T) {
+	t.Parallel()
+	f := fillDisk(t)
+	// With both ends gone, nothing can be made good from memory or by a repeat.
+	f.server.kill()
+	_ = f.sender.Close()
+	if count := f.collectReceipts(); count == 0 || count == len(f.pending) {
+		t.Fatalf("%d of %d items were acknowledged, so the disk did not fill in mid-stream", count, len(f.pending))
+	}
+	f.startUp()
+	f.awaitReady()
+	f.auditMailbox()
+}
+
+func TestServiceResumesOnceThereIsRoom(t *testing.T) {
+	t.Parallel()
+	f := fillDisk(t)
+	f.lift()
+	f.awaitReady()
+	if count := f.collectReceipts(); count != len(f.pending) {
+		t.Fatalf("only %d of %d items got their receipts", count, len(f.pending))
+	}
+	f.auditMailbox()
+
+	// What was stored after the torn write must be readable too.
+	f.server.kill()
+	f.startUp()
+	f.awaitReady()
+	f.ledger.items = nil
+	f.auditMailbox()
+}
