@@ -66,7 +66,7 @@ Exit codes: 0 done or delivered, 1 error, 2 usage, 3 refused, 4 failed,
 	root.AddCommand(
 		newUpCommand(a), newBrokerCommand(a), newServeCommand(a), newDemoCommand(a),
 		newLawCommand(a), newAgentCommand(a), newTokenCommand(a),
-		newSendCommand(a), newRecvCommand(a), newAckCommand(a), newAttachCommand(a),
+		newSendCommand(a), newRecvCommand(a), newAckCommand(a), newAttachCommand(a), newBenchCommand(a),
 	)
 	root.SetHelpCommand(newHelpCommand())
 	root.SetFlagErrorFunc(explainFlagError)

@@ -81,6 +81,7 @@ func processFlags(cmd *cobra.Command, config *system.Config, http string) {
 	flags := cmd.Flags()
 	flags.StringVar(&config.Data, "data", "", "the data folder `DIR` (default COMITY_HOME/data)")
 	flags.StringVar(&config.HTTP, "http", http, "the `HOST:PORT` of /readyz, /healthz and /metrics")
+	flags.BoolVar(&config.Profile, "pprof", false, "also serve Go's profiles there, under /debug/pprof/")
 	flags.StringVar(&config.CertFile, "tls-cert", "", "a PEM `FILE` with the certificate; any address but loopback needs one")
 	flags.StringVar(&config.KeyFile, "tls-key", "", "a PEM `FILE` with the certificate's key")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")

@@ -71,8 +71,8 @@ func (o *owner) accept(in arrival) {
 func (o *owner) linkOf(in arrival, frame *wire.Frame) *Link {
 	if !in.fromClient {
 		peer, ok := wire.ParsePeerSubject(in.message.Subject)
-		if !ok {
-			return nil
+		if !ok || frame.Seq == 0 {
+			return o.tx.links.peers[peer]
 		}
 		return o.tx.peerLink(peer)
 	}

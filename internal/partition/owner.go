@@ -48,10 +48,7 @@ func (o *owner) run(ctx context.Context) error {
 	ready := make(chan time.Time)
 	close(ready)
 
-	for _, l := range o.tx.links.byID {
-		o.publish(l, &wire.Frame{Resend: true})
-		o.transmit(l, false)
-	}
+	o.announce()
 	o.lastTick = time.Now()
 	for {
 		for range len(o.arrivals) {
@@ -91,6 +88,22 @@ func (o *owner) run(ctx context.Context) error {
 		case reply := <-o.probes:
 			reply <- o.status()
 		case <-wake:
+		}
+	}
+}
+
+// announce repeats what is unacknowledged, and asks everyone else to.
+func (o *owner) announce() {
+	for _, l := range o.tx.links.byID {
+		if !l.record.Closed {
+			o.publish(l, &wire.Frame{Resend: true})
+			o.transmit(l, false)
+		}
+	}
+	resend := wire.Append(nil, &wire.Frame{Resend: true})
+	for _, peer := range o.config.Peers {
+		if o.tx.links.peers[peer] == nil {
+			_ = o.config.Conns.Inner.Publish(wire.PeerSubject(peer, o.tx.place.String()), resend)
 		}
 	}
 }

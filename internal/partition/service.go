@@ -97,6 +97,9 @@ type Config struct {
 	// Partitions is the system's count of controller partitions. The stream
 	// remembers it, and refuses another.
 	Partitions int
+	// Peers are the partitions that may post to this one. A new owner asks each
+	// for what it missed, so that none waits for its own time-out.
+	Peers      []wire.Place
 	NewService func(*Tx) Service
 	Conns      Conns
 	Clock      Clock

@@ -32,6 +32,9 @@ type Place struct {
 // RegistryPlace is the registry's only partition.
 var RegistryPlace = Place{Service: Registry}
 
+// ControllerAt returns the controller partition with an index.
+func ControllerAt(index int) Place { return Place{Service: Controller, Index: uint16(index)} }
+
 // ControllerPlace returns the partition that owns a node's agents. The hash is
 // part of the stored format.
 func ControllerPlace(node string, partitions int) Place {

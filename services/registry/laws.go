@@ -55,7 +55,7 @@ func (r *Registry) publishLaw(version *wire.Law) {
 	r.laws.Set(version.Name, version)
 	r.tx.Put(partition.AppendNumber([]byte{lawRecords}, version.Serial), version)
 	for index := range r.config.Partitions {
-		r.tx.Post(controllerAt(index), wire.KindLaw, version)
+		r.tx.Post(wire.ControllerAt(index), wire.KindLaw, version)
 	}
 }
 

@@ -183,10 +183,6 @@ func (r *Registry) Receive(from wire.Place, item wire.Item) error {
 	}
 }
 
-func controllerAt(index int) wire.Place {
-	return wire.Place{Service: wire.Controller, Index: uint16(index)}
-}
-
 func (r *Registry) controllerOf(address string) wire.Place {
 	return wire.ControllerPlace(wire.Node(address), r.config.Partitions)
 }
@@ -201,7 +197,7 @@ func held(q request, answer msgp.Marshaler) *wire.Echo {
 func (r *Registry) visitControllers(next int, echo *wire.Echo) {
 	switch {
 	case echo.Everywhere && next < r.config.Partitions:
-		r.tx.Post(controllerAt(next), wire.KindEcho, echo)
+		r.tx.Post(wire.ControllerAt(next), wire.KindEcho, echo)
 	case echo.Link == 0:
 		r.tx.PutBytes([]byte{foundedRecord}, nil)
 		r.config.Gate.open(r.tokens.Values())
