@@ -20,6 +20,8 @@ const (
 	maxUnread = 4 * link.Window
 	// turn is how long one link, or the deadlines, are served before the next.
 	turn = 250 * time.Microsecond
+	// maxOverrun keeps a pause of the process from being held against a link.
+	maxOverrun = 100 * time.Millisecond
 )
 
 // arrival is a NATS message for this partition.
@@ -123,7 +125,14 @@ func (o *owner) work() error {
 	l := o.rota[0]
 	o.rota[0] = nil
 	o.rota = o.rota[1:]
-	for start := time.Now(); len(l.queue) > 0; {
+	if l.overrun >= turn && len(o.rota) > 0 {
+		// It sits out turns for a slow ruling, while others have work.
+		l.overrun -= turn
+		o.rota = append(o.rota, l)
+		return nil
+	}
+	start := time.Now()
+	for len(l.queue) > 0 {
 		if err := o.takeItem(l); err != nil {
 			return err
 		}
@@ -131,7 +140,7 @@ func (o *owner) work() error {
 			break
 		}
 	}
-	l.ready = false
+	l.ready, l.overrun = false, min(time.Since(start)-turn, maxOverrun)
 	o.enrol(l)
 	return nil
 }

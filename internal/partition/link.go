@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/comity/comity/internal/link"
 	"github.com/comity/comity/pkg/wire"
@@ -23,8 +24,9 @@ type Link struct {
 
 	queue      []queuedFrame // accepted, and not yet taken
 	queuedSize int
-	ready      bool   // it is in the owner's rota
-	stored     uint64 // Taken, as of the last stored commit
+	ready      bool          // it is in the owner's rota
+	overrun    time.Duration // of its last turn
+	stored     uint64        // Taken, as of the last stored commit
 
 	open    []wire.Frame // being filled for the next commit
 	touched bool
@@ -98,9 +100,11 @@ func (tx *Tx) restoreLink(key string, value []byte) error {
 		tx.addLink(id, record)
 		return nil
 	}
-	l := tx.links.byID[id]
+	l := tx.Link(id)
 	if l == nil {
-		return errCorrupt
+		// The link ended while this frame's commit was in flight.
+		tx.Delete([]byte(key))
+		return nil
 	}
 	seq, _ := CutNumber(rest)
 	l.outbox.Add(wire.Frame{Seq: seq, Items: bytes.Clone(value)})

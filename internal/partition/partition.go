@@ -199,8 +199,8 @@ func (p *Partition) recover(ctx context.Context, journal *journal) (*owner, erro
 		arrivals: make(chan arrival, 64), toStore: make(chan *batch, 1), stored: make(chan *batch, 1),
 		upkeep: &upkeep{
 			journal: journal, epoch: claimed.epoch, tuning: p.config.Tuning, metrics: p.metrics, log: p.config.Log,
-			wake: make(chan struct{}, 1), stored: claimed.epoch, named: claimed.snapshot, newest: claimed.snapshot,
-			growth: state.journalSize, snapshotSize: state.snapshotSize,
+			wake: make(chan struct{}, 1), stored: claimed.epoch, named: claimed.snapshot,
+			newest: written{name: claimed.snapshot, size: state.snapshotSize}, growth: state.journalSize,
 		},
 	}, nil
 }

@@ -3,7 +3,6 @@ package partition
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -48,55 +47,48 @@ func (j *journal) copySnapshot(ctx context.Context, name snapshotName, to io.Wri
 	return nil
 }
 
-// writeSnapshot stores the state that next names, reads it back, and returns
-// its size. It works from the journal, so it never stalls the owner.
-func (j *journal) writeSnapshot(ctx context.Context, previous, next snapshotName) (int64, error) {
+// written describes a snapshot that is stored and verified.
+type written struct {
+	name snapshotName
+	size int64
+	// floor is where it starts in the object store's stream, or zero if unknown.
+	floor uint64
+}
+
+// writeSnapshot stores the state that next names, and reads it back. It works
+// from the journal, so it never stalls the owner.
+func (j *journal) writeSnapshot(ctx context.Context, previous, next snapshotName) (written, error) {
 	state, err := j.fold(ctx, previous, next.through)
 	if err != nil {
-		return 0, err
+		return written{}, err
 	}
-	var entries []byte
+	entries := make([]byte, 0, state.snapshotSize)
 	for key, value := range state.records {
 		entries = appendEntry(entries, entryPut, []byte(key), value)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*storeTimeout)
 	defer cancel()
-	meta := jetstream.ObjectMeta{Name: next.String(), Opts: &jetstream.ObjectMetaOptions{ChunkSize: snapshotChunkSize}}
-	if _, err := j.snapshots.Put(ctx, meta, bytes.NewReader(entries)); err != nil {
-		return 0, fmt.Errorf("write snapshot %s: %w", next, err)
-	}
-	return int64(len(entries)), j.copySnapshot(ctx, next, io.Discard)
-}
-
-// dropSnapshots deletes the snapshots older than one that the journal names.
-func (j *journal) dropSnapshots(ctx context.Context, named snapshotName) error {
-	objects, err := j.snapshots.List(ctx)
-	if errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil
+	before, err := j.snapshotStream.Info(ctx)
+	if err == nil {
+		meta := jetstream.ObjectMeta{Name: next.String(), Opts: &jetstream.ObjectMetaOptions{ChunkSize: snapshotChunkSize}}
+		_, err = j.snapshots.Put(ctx, meta, bytes.NewReader(entries))
 	}
 	if err != nil {
-		return fmt.Errorf("list snapshots: %w", err)
+		return written{}, fmt.Errorf("write snapshot %s: %w", next, err)
 	}
-	for _, object := range objects {
-		var name snapshotName
-		if _, err := fmt.Sscanf(object.Name, "%d-%d", &name.through, &name.epoch); err != nil || name.through >= named.through {
-			continue
-		}
-		// Deleting would leave a marker for each snapshot, for ever.
-		for _, subject := range objectSubjects(object) {
-			if err := j.snapshotStream.Purge(ctx, jetstream.WithPurgeSubject(subject)); err != nil {
-				return fmt.Errorf("delete snapshot %s: %w", name, err)
-			}
-		}
-	}
-	return nil
+	return written{next, int64(len(entries)), before.State.LastSeq + 1}, j.copySnapshot(ctx, next, io.Discard)
 }
 
-// objectSubjects returns the subjects of an object's chunks and its
-// description, as the object store's specification lays them out.
-func objectSubjects(object *jetstream.ObjectInfo) []string {
-	prefix := "$O." + object.Bucket
-	return []string{prefix + ".C." + object.NUID, prefix + ".M." + base64.URLEncoding.EncodeToString([]byte(object.Name))}
+// dropSnapshots deletes all that was stored before a snapshot that the journal
+// names. Unlike deleting by name, that also takes what a crash left half written.
+func (j *journal) dropSnapshots(ctx context.Context, named written) error {
+	if named.floor <= 1 {
+		return nil // to JetStream, a purge below sequence 0 is a purge of everything
+	}
+	if err := j.snapshotStream.Purge(ctx, jetstream.WithPurgeSequence(named.floor)); err != nil {
+		return fmt.Errorf("delete old snapshots: %w", err)
+	}
+	return nil
 }
 
 // trim shortens the record to its retention. A purge has no fence, so it never

@@ -24,26 +24,25 @@ type upkeep struct {
 	log     *slog.Logger
 	wake    chan struct{}
 
-	mu           sync.Mutex
-	stored       uint64       // the last sequence of the last whole commit
-	growth       int64        // the cost of replaying what newest does not cover
-	named        snapshotName // the one in the last stored commit
-	newest       snapshotName // verified, and to be named in the next commit
-	snapshotSize int64
+	mu     sync.Mutex
+	stored uint64       // the last sequence of the last whole commit
+	growth int64        // the cost of replaying what newest does not cover
+	named  snapshotName // the one in the last stored commit
+	newest written      // to be named in the next commit
 }
 
 // latest returns the snapshot that the next commit is to name.
 func (u *upkeep) latest() snapshotName {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.newest
+	return u.newest.name
 }
 
 // unnamed reports whether a snapshot waits for a commit to name it.
 func (u *upkeep) unnamed() bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.newest != u.named
+	return u.newest.name != u.named
 }
 
 // committed tells upkeep of a stored commit.
@@ -63,7 +62,7 @@ func (u *upkeep) committed(through uint64, cost int64, named snapshotName) {
 
 // outgrown keeps the cost of snapshots in proportion to the traffic.
 func (u *upkeep) outgrown() bool {
-	return u.growth >= max(u.tuning.SnapshotBytes, u.snapshotSize)
+	return u.growth >= max(u.tuning.SnapshotBytes, u.newest.size)
 }
 
 func (u *upkeep) run(ctx context.Context) {
@@ -71,22 +70,22 @@ func (u *upkeep) run(ctx context.Context) {
 	lastSnapshot := time.Now()
 	for {
 		u.mu.Lock()
-		named, previous, growth := u.named, u.newest, u.growth
+		named, newest, growth := u.named, u.newest, u.growth
 		next := snapshotName{epoch: u.epoch, through: u.stored}
-		due := named == previous && (u.outgrown() || time.Since(lastSnapshot) > snapshotAge)
+		due := named == newest.name && (u.outgrown() || time.Since(lastSnapshot) > snapshotAge)
 		u.mu.Unlock()
 
 		var err error
-		if named != cleaned {
-			if err = u.journal.dropSnapshots(ctx, named); err == nil {
+		if named == newest.name && named != cleaned {
+			if err = u.journal.dropSnapshots(ctx, newest); err == nil {
 				cleaned = named
 			}
 		}
 		if err == nil {
 			err = u.journal.trim(ctx, named, u.tuning)
 		}
-		if err == nil && due && next.through > previous.through {
-			err = u.snapshot(ctx, previous, next, growth)
+		if err == nil && due && next.through > named.through {
+			err = u.snapshot(ctx, named, next, growth)
 			lastSnapshot = time.Now()
 		}
 		wake := u.wake
@@ -105,14 +104,14 @@ func (u *upkeep) run(ctx context.Context) {
 }
 
 func (u *upkeep) snapshot(ctx context.Context, previous, next snapshotName, covered int64) error {
-	size, err := u.journal.writeSnapshot(ctx, previous, next)
+	snapshot, err := u.journal.writeSnapshot(ctx, previous, next)
 	if err != nil {
 		return err
 	}
 	u.metrics.snapshots.Inc()
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.newest, u.snapshotSize = next, size
+	u.newest = snapshot
 	u.growth -= covered
 	return nil
 }
