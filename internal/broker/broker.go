@@ -109,6 +109,9 @@ func Start(config Config) (_ *Broker, err error) {
 }
 
 func (b *Broker) startServer() error {
+	if err := dropFalseIndexes(b.config.Data); err != nil {
+		return err
+	}
 	options, err := serverOptions(b.config, b.Keys)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -67,4 +68,25 @@ func tryWriting(data string) error {
 	// Random, so that a compressing file system needs the room too.
 	_, err = io.CopyN(file, rand.Reader, neededRoom)
 	return errors.Join(err, file.Sync(), file.Close(), os.Remove(path))
+}
+
+// dropFalseIndexes deletes the index of each stream that has an empty block,
+// which is what remains when a block's first write fails. Such an index counts
+// the failed message as stored, and the server would leave a hole in the journal
+// for it. With no index, the server reads the blocks, as it does after a crash.
+func dropFalseIndexes(data string) error {
+	blocks, err := fs.Glob(os.DirFS(data), "jetstream/*/streams/*/msgs/*.blk")
+	if err != nil {
+		return err
+	}
+	for _, block := range blocks {
+		block = filepath.Join(data, block)
+		if info, err := os.Stat(block); err != nil || info.Size() > 0 {
+			continue
+		}
+		if err := os.Remove(filepath.Join(filepath.Dir(block), "index.db")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("delete a stream's outdated index: %w", err)
+		}
+	}
+	return nil
 }

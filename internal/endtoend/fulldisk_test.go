@@ -127,3 +127,44 @@ func TestServiceResumesOnceThereIsRoom(t *testing.T) {
 	f.ledger.items = nil
 	f.auditMailbox()
 }
+
+// The store keeps a stream in numbered files. When no byte of the first write to
+// a new one fits, it counts that sequence as used, and an orderly stop saves that.
+func TestFailedWriteToANewFileLeavesNoHole(t *testing.T) {
+	t.Parallel()
+	for name, restart := range map[string]func(s *site, lift func()){
+		"room is made": func(_ *site, lift func()) { lift() },
+		"stopped and started": func(s *site, _ func()) {
+			s.server.limitFileSize(64 << 10) // enough to stop with, but not to resume
+			check(s.t, s.server.cmd.Process.Signal(unix.SIGTERM))
+			s.server.exits(exitDone)
+			s.startUp()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := &filling{site: startSite(t)}
+			f.putLaw(countingLaw, "testdata/counting.law")
+			f.createAgents(countingLaw, "source", "sink")
+			source := f.operator().Agent("source@local")
+			// A commit holds its item twice, so a file of 8 MiB has room for four.
+			filler := term.Text(strings.Repeat("x", 900<<10))
+			for number := range 5 {
+				if number == 4 {
+					f.collectReceipts()
+					f.lift = f.server.limitFileSize(0)
+				}
+				f.pending = append(f.pending, must(source.SendAsync(f.context(), "sink@local", item(number, 0, filler)))(t))
+				f.ledger.sends = append(f.ledger.sends, send{})
+			}
+			f.server.awaitOutput("2.blk: " + unix.EFBIG.Error())
+
+			restart(f.site, f.lift)
+			f.awaitReady()
+			if count := f.collectReceipts(); count != len(f.pending) {
+				t.Fatalf("only %d of %d items got their receipts", count, len(f.pending))
+			}
+			f.auditMailbox()
+		})
+	}
+}
