@@ -132,7 +132,7 @@ func (st *stream) sendAll(ctx context.Context) error {
 func (st *stream) sendSome(ctx context.Context, from *client.Agent, next int) (_ int, done bool, _ error) {
 	for ; ctx.Err() == nil; time.Sleep(streamPause) {
 		done = st.traffic.stopping.Load()
-		if st.habit == bulky && !st.traffic.flooding.Load() {
+		if st.habit == bulky && !st.mayFlood(ctx) {
 			if done {
 				return next, true, nil
 			}
@@ -166,6 +166,16 @@ func (st *stream) sendSome(ctx context.Context, from *client.Agent, next int) (_
 		}
 	}
 	return 0, false, ctx.Err()
+}
+
+// mayFlood holds large items back while their reader is behind, for a full
+// mailbox would rightly turn them away.
+func (st *stream) mayFlood(ctx context.Context) bool {
+	if !st.traffic.flooding.Load() {
+		return false
+	}
+	info, err := st.to.Info(ctx)
+	return err == nil && info.Mail < 64
 }
 
 func (st *stream) longestBurst() int {
