@@ -152,6 +152,8 @@ func TestSnapshotsLetTheJournalBeTrimmed(t *testing.T) {
 			r.tuning = tuning
 			p, stop := r.start(0)
 			l, j := r.link(0, "s"), r.journal()
+			_, err := j.commits.Publish(t.Context(), "$O.comity-ledger-0.C.halfwritten", []byte("chunk"))
+			must(t, err)
 			l.expect("add early kept", "kept")
 			l.ask("alarm bell 5")
 			eventually(t, "there were several snapshots", func() bool {
@@ -257,6 +259,25 @@ func TestAClosedLinkTakesNoLateCopy(t *testing.T) {
 	eventually(t, "the link is closed", func() bool { return r.lost.Load() == 1 })
 	l.send(frame)
 	r.link(0, "other").expect("add k ", "once")
+}
+
+func TestAFrameThatOutlivedItsLinkDoesNotStopRecovery(t *testing.T) {
+	r := newRig(t)
+	j := r.journal()
+	claimed, err := j.claim(t.Context())
+	must(t, err)
+	claimed.serial = 7
+	must(t, j.append(t.Context(), claimed.epoch, claimed, appendEntry(make([]byte, headerSize), entryPut, frameKey(7, 1), nil)))
+
+	_, stop := r.start(0)
+	r.link(0, "s").expect("add k a", "a")
+	stop()
+	state, err := j.state(t.Context())
+	must(t, err)
+	stored, err := j.fold(t.Context(), snapshotName{}, state.LastSeq)
+	if _, left := stored.records[string(frameKey(7, 1))]; left || err != nil {
+		t.Errorf("the frame is still stored, or: %v", err)
+	}
 }
 
 func TestDataThatDoesNotFitIsRefused(t *testing.T) {

@@ -15,7 +15,7 @@ func (r *Registry) answerCall(from wire.Place, call *wire.Envelope) error {
 	if err != nil {
 		return err
 	}
-	call.Text, call.Topic = query.Answer(r, request).String(), wire.Sage
+	call.From, call.Text, call.Topic = "", query.Answer(r, request).String(), wire.Sage
 	r.tx.Post(from, wire.KindReply, &wire.Reply{Call: *call})
 	return nil
 }
