@@ -64,12 +64,14 @@ accounts {
 		users: [{user: edge, password: %[2]q, permissions: {publish: "comity.out.>", subscribe: "comity.in.>"}}]
 	}
 	AUTH { users: [{user: auth, password: %[2]q}] }
-	SYS {}
+	SYS {
+		users: [{user: system, password: %[2]q, permissions: {publish: ["$SYS.REQ.SERVER.PING.CONNZ", "$SYS.REQ.SERVER.*.KICK"], subscribe: "_INBOX.>"}}]
+	}
 }
 system_account: SYS
 authorization {
 	timeout: %[4]f
-	auth_callout { issuer: %[3]q, account: AUTH, auth_users: [inner, edge, auth] }
+	auth_callout { issuer: %[3]q, account: AUTH, auth_users: [inner, edge, auth, system] }
 }
 `
 

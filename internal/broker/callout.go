@@ -15,7 +15,10 @@ import (
 )
 
 // authTimeout is how long the broker waits to hear whether a client may connect.
-const authTimeout = 4 * time.Second
+// It then refuses as it would a bad token, so the client must have given up first.
+const authTimeout = 2 * wire.ConnectTimeout
+
+const clientsAccount = "CLIENTS"
 
 // Checker returns the id of the token that a client presented, and how long it
 // has left, which is zero for one that does not expire. An error that is not a
@@ -65,7 +68,7 @@ func answerCallout(ctx context.Context, question string, issuer nkeys.KeyPair, c
 // clientClaims confine a client to the subjects that name its token.
 func clientClaims(user, tokenID string, left time.Duration) *jwt.UserClaims {
 	claims := jwt.NewUserClaims(user)
-	claims.Name, claims.Audience = tokenID, "CLIENTS"
+	claims.Name, claims.Audience = tokenID, clientsAccount
 	claims.Pub.Allow.Add(wire.InSubject(tokenID, "*", "*"))
 	claims.Sub.Allow.Add(wire.OutSubject(tokenID, "*", "*"))
 	if left > 0 {

@@ -20,6 +20,8 @@ const (
 	Edge User = "edge"
 	// Auth answers the broker's questions about who may connect.
 	Auth User = "auth"
+	// System drops the connections of a revoked token.
+	System User = "system"
 )
 
 // Dialer connects services to a broker.

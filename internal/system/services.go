@@ -20,6 +20,10 @@ import (
 // heartbeatsInSilence is how many heartbeats a client must miss to fall silent.
 const heartbeatsInSilence = 5
 
+// kickDelay lets a revoked token's clients hear why before they are dropped. The
+// services refuse them from the start.
+const kickDelay = time.Second
+
 // reachBroker starts the broker, or finds the keys to another process's.
 func (s *System) reachBroker(secure *tls.Config) (dialer broker.Dialer, err error) {
 	config := &s.config
@@ -130,7 +134,13 @@ func (s *System) guardDoor(dialer broker.Dialer) error {
 	if err != nil {
 		return err
 	}
-	s.gate = registry.NewGate(s.keys.OperatorToken)
+	bouncer, err := s.connect(dialer, broker.System)
+	if err != nil {
+		return err
+	}
+	s.gate = registry.NewGate(s.keys.OperatorToken, func(tokenID string) {
+		time.AfterFunc(kickDelay, func() { s.kick(bouncer, tokenID) })
+	})
 	return broker.AnswerCallouts(s.running, conn, s.keys, func(ctx context.Context, secret string) (string, time.Duration, error) {
 		now := s.config.Clock.Now().UnixMilli()
 		token, err := s.gate.Check(ctx, secret, now)
@@ -139,6 +149,14 @@ func (s *System) guardDoor(dialer broker.Dialer) error {
 		}
 		return token.ID, time.Duration(max(token.ExpiresMs()-now, 0)) * time.Millisecond, nil
 	})
+}
+
+func (s *System) kick(conn *nats.Conn, tokenID string) {
+	ctx, cancel := context.WithTimeout(s.running, time.Minute)
+	defer cancel()
+	if err := broker.Kick(ctx, conn, tokenID); err != nil && s.running.Err() == nil {
+		s.config.Log.Warn("cannot drop a revoked token's connections", "token", tokenID, "error", err)
+	}
 }
 
 // greet answers each client's hello.

@@ -24,9 +24,8 @@ import (
 )
 
 const (
-	connectTimeout = 5 * time.Second
-	helloRetry     = 250 * time.Millisecond
-	closeTimeout   = 5 * time.Second
+	helloRetry   = 250 * time.Millisecond
+	closeTimeout = 5 * time.Second
 )
 
 // Client is a connection to a Comity system. It is safe for concurrent use.
@@ -67,18 +66,14 @@ func Connect(ctx context.Context, url, token string, opts ...Option) (*Client, e
 	}
 	c := &Client{tokenID: tokenID}
 	settings := options{nats: []nats.Option{
-		nats.Name("comity client"), nats.Token(token), nats.Timeout(connectTimeout),
+		nats.Name("comity client"), nats.Token(token), nats.Timeout(wire.ConnectTimeout),
 		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.PingInterval(3 * time.Second),
-		// While the registry restarts, a good token looks like a bad one.
-		nats.IgnoreAuthErrorAbort(),
 		// Links repeat what matters, so nothing stale is kept to be replayed.
 		nats.ReconnectBufSize(-1),
 		nats.ReconnectHandler(func(*nats.Conn) { c.eachChannel((*channel).reconnected) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if errors.Is(err, nats.ErrAuthExpired) {
-				c.expire()
-			}
-		}),
+		nats.ClosedHandler(func(conn *nats.Conn) { c.giveUp(conn.LastError()) }),
+		// The default prints to the program's standard error. Calls report what matters.
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 	}}
 	for _, opt := range opts {
 		opt(&settings)
@@ -130,7 +125,7 @@ func (c *Client) greet(ctx context.Context) error {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	defer func() { _ = subscription.Unsubscribe() }()
-	for range connectTimeout / helloRetry {
+	for range wire.ConnectTimeout / helloRetry {
 		_ = c.conn.Publish(wire.InSubject(c.tokenID, wire.HelloTarget, session), nil)
 		select {
 		case <-ctx.Done():
@@ -193,9 +188,15 @@ func (c *Client) end(cause error) {
 	}
 }
 
-// expire ends everything, for the token will never be good again.
-func (c *Client) expire() {
-	cause := ErrUnauthorized.Withf("token %s has expired", c.tokenID)
+// giveUp ends everything once NATS has stopped reconnecting, which it does when
+// the token is refused twice running.
+func (c *Client) giveUp(last error) {
+	cause := ErrClosed
+	if errors.Is(last, nats.ErrAuthorization) || errors.Is(last, nats.ErrAuthExpired) {
+		cause = ErrUnauthorized
+	} else if last != nil {
+		cause = fmt.Errorf("%w: %w", ErrUnreachable, last)
+	}
 	c.end(cause)
 	c.eachChannel(func(ch *channel) { ch.fail(cause) })
 }

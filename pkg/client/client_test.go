@@ -211,6 +211,28 @@ func TestErrorsAreTyped(t *testing.T) {
 	must(t, listener.Close())
 }
 
+func TestARevokedTokensConnectionIsDroppedForGood(t *testing.T) {
+	t.Parallel()
+	s := comitytest.Start(t, comitytest.Options{})
+	spec := client.TokenSpec{Node: "local", Laws: []string{"open"}}
+	token, dropped := s.Token(spec), make(chan struct{}, 10)
+	notice := client.WithNATS(nats.DisconnectErrHandler(func(*nats.Conn, error) { dropped <- struct{}{} }))
+	revoked, other := s.Connect(token, notice), s.Connect(s.Token(spec), notice)
+	must(t, s.Operator.RevokeToken(t.Context(), token))
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	select {
+	case <-dropped:
+	case <-ctx.Done():
+		t.Fatal("the connection stayed open")
+	}
+	_, err := revoked.Adopt(ctx, "a@local", "")
+	fails(t, err, client.ErrUnauthorized)
+	_, err = other.Adopt(ctx, "a@local", "")
+	must(t, err)
+}
+
 func TestCloseStoresAcknowledgementsAndEndsEverything(t *testing.T) {
 	s, ctx := comitytest.Start(t, comitytest.Options{}), t.Context()
 	a := s.Adopt("a@local", "open")

@@ -8,6 +8,9 @@ import "time"
 const (
 	// MaxPayload is the largest message that the broker carries.
 	MaxPayload = 8 << 20
+	// ConnectTimeout is how long a client gives one try at connecting. A refusal
+	// within it is the registry's word, and not the sign of an outage.
+	ConnectTimeout = 4 * time.Second
 	// Silence is how long an attached actor may go unheard.
 	Silence = 15 * time.Second
 	// LinkExpiry is how long a partition remembers a link that it does not hear.

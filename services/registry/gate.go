@@ -12,16 +12,19 @@ import (
 // goroutines may use, and it is open only while this process runs the registry.
 type Gate struct {
 	operator *wire.Token
+	revoked  func(tokenID string)
 
 	mu     sync.Mutex
 	tokens map[string]*wire.Token // nil while closed; the tokens are immutable
 	opened chan struct{}
 }
 
-// NewGate returns a closed gate that knows the operator's token.
-func NewGate(operatorToken string) *Gate {
+// NewGate returns a closed gate that knows the operator's token. It calls
+// revoked, which must not block, for each token that is revoked.
+func NewGate(operatorToken string, revoked func(tokenID string)) *Gate {
 	return &Gate{
 		operator: &wire.Token{ID: wire.OperatorID, Digest: wire.Digest(operatorToken)},
+		revoked:  revoked,
 		opened:   make(chan struct{}),
 	}
 }
@@ -73,6 +76,9 @@ func (g *Gate) update(token *wire.Token) {
 	defer g.mu.Unlock()
 	if g.tokens != nil {
 		g.tokens[token.ID] = token
+	}
+	if token.Revoked {
+		g.revoked(token.ID)
 	}
 }
 
