@@ -22,7 +22,7 @@ var (
 	storedLimit     = limit("effectsLimit", "terms", maxStored)
 	stateTermsLimit = limit("controlStateLimit", "terms", MaxStateTerms)
 	stateSizeLimit  = limit("controlStateLimit", "bytes", MaxStateSize)
-	depthLimit      = limit("depthLimit", "levels", term.MaxBuiltDepth)
+	depthLimit      = term.New("depthLimit", term.Int(term.MaxBuiltDepth))
 	obligationQuota = term.New("tokenQuota", term.Text("obligations"))
 	serviceFull     = term.Text("serviceStateFull")
 )

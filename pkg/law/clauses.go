@@ -20,7 +20,7 @@ var (
 	ifThen         = regexp.MustCompile(`(?s)(?::-|[,;(])\s*if\b.*\bthen\b`)
 )
 
-const noSockets = " is refused: an outside program joins as an agent, through HTTP or comity run"
+const noSockets = " is refused: an outside program joins as an agent, through a client"
 
 func (l *loader) read() {
 	l.compiler = logic.NewCompiler(dialect, l.report)
