@@ -1,6 +1,7 @@
 package endtoend
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go"
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/comity/comity/internal/broker"
 	"github.com/comity/comity/pkg/wire"
@@ -37,7 +39,7 @@ func TestOnlyAGoodTokenConnects(t *testing.T) {
 	} {
 		s.mustTurnAway(who, nats.Token(token))
 	}
-	for _, user := range []broker.User{broker.Inner, broker.Edge, broker.Auth} {
+	for _, user := range []broker.User{broker.Inner, broker.Edge, broker.Auth, broker.System} {
 		name := string(user)
 		s.mustTurnAway("the name "+name, nats.UserInfo(name, ""))
 		s.mustTurnAway("the name "+name+" and a token for a password", nats.UserInfo(name, s.west))
@@ -50,26 +52,31 @@ func TestOnlyAGoodTokenConnects(t *testing.T) {
 func TestRevokedTokenDoesNothingMore(t *testing.T) {
 	t.Parallel()
 	s := startStreet(t)
+	var overheard transcript
+	must(s.intruder.Subscribe(wire.OutSubject(s.intruder.tokenID, "*", "*"), func(m *nats.Msg) { _, _ = overheard.Write(m.Data) }))(t)
 	link := s.intruder.link(firstController)
 	must(link.request(wire.KindAttach, &wire.Attach{Agent: wire.AgentRef{Address: own}, Window: 10}))(t)
-	must(link.request(wire.KindSend, &wire.Send{From: own, To: victim, Text: "ping(before)"}))(t)
-	s.awaitMail(victim, 2)
+	must(link.request(wire.KindSend, &wire.Send{From: own, To: own, Text: "ping(before)"}))(t)
+	waitFor(t, "the token's mail", func() bool { return strings.Contains(overheard.String(), "ping(before)") })
 
-	s.comity("token", "revoke", s.west).exits(exitDone)
-	tap := listen(t, s.intruder.Conn, wire.OutSubject(s.intruder.tokenID, "*", "*"))
+	// The broker drops the connection a moment later, so these race it, and may
+	// fail. Until then only the services stand in the way.
+	check(t, s.admin.RevokeToken(s.context(), s.west))
 	s.ping(bystander, own)
-	s.mustChangeNothing(func() {
-		if _, err := link.request(wire.KindSend, pingFrom(own)); !errors.Is(err, wire.ErrUnauthorized) {
-			t.Errorf("a send on the open link: %v", err)
-		}
-		s.intruder.mustFail(wire.ErrUnauthorized, firstController, wire.KindSend, pingFrom(own))
-		s.intruder.mustFail(wire.ErrUnauthorized, firstController, wire.KindFetch, &wire.Fetch{Agent: wire.AgentRef{Address: own}, Max: 1})
-		s.intruder.mustFail(wire.ErrUnauthorized, wire.RegistryPlace, wire.KindListAgents, &wire.Name{})
-	})
-	for _, m := range heard(t, s.intruder.Conn, tap) {
-		if strings.Contains(string(m.Data), "ping(secret)") {
-			t.Error("the revoked token was handed mail")
-		}
+	onOpenLink := &wire.Frame{Seq: link.seq + 1, Ack: link.taken, Items: wire.AppendItem(nil, wire.KindSend, link.seq+1, pingFrom(own))}
+	_ = s.intruder.Publish(link.subject, wire.Append(nil, onOpenLink))
+	onNewLink := func(place wire.Place, kind wire.Kind, body msgp.Marshaler) {
+		_ = s.intruder.Publish(wire.InSubject(s.intruder.tokenID, place.String(), rand.Text()), firstFrame(kind, body))
+	}
+	onNewLink(firstController, wire.KindSend, pingFrom(own))
+	onNewLink(firstController, wire.KindFetch, &wire.Fetch{Agent: wire.AgentRef{Address: own}, Max: 10})
+	onNewLink(wire.RegistryPlace, wire.KindListAgents, &wire.Name{})
+	waitFor(t, "the broker to drop the connection", s.intruder.IsClosed)
+
+	s.mustHaveNoMail(bystander)
+	s.mustHaveState(own, "pingTo('mallory@west')", "pingFrom('mallory@west')", "pingFrom('bob@east')")
+	if text := overheard.String(); strings.Contains(text, "ping(secret)") || strings.Contains(text, "members") {
+		t.Errorf("the revoked token was still answered: %q", text)
 	}
 	s.mustTurnAway("a revoked token", nats.Token(s.west))
 

@@ -104,8 +104,7 @@ func (st *stream) open(ctx context.Context, a *client.Agent) (_ *client.Agent, r
 		if err == nil {
 			return c.Agent(a.Address()), c.Close, nil
 		}
-		// A broker that is up before its registry turns good tokens away.
-		if !errors.Is(err, client.ErrUnreachable) && !errors.Is(err, client.ErrUnauthorized) {
+		if !errors.Is(err, client.ErrUnreachable) {
 			return nil, nil, err
 		}
 		time.Sleep(streamPause)
