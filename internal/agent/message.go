@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"slices"
-
 	"github.com/comity/comity/pkg/term"
 	"github.com/comity/comity/pkg/wire"
 )
@@ -41,13 +39,15 @@ func ParseAttrs(text string) (term.Map, error) {
 	return attrs, err
 }
 
-// SetText sets Text to the one written form of Term, which was parsed from source.
-func (m *Message) SetText(source string) {
-	var small [128]byte
+// SetText sets Text to the one written form of Term, which was parsed from
+// source. It works in scratch, and returns that for the next call.
+func (m *Message) SetText(source string, scratch []byte) []byte {
 	m.Text = source
-	if written := term.Append(slices.Grow(small[:0], len(source)), m.Term); string(written) != source {
+	written := term.Append(scratch[:0], m.Term)
+	if string(written) != source {
 		m.Text, m.partOfLarger = string(written), len(source) >= copyTermsFrom
 	}
+	return written
 }
 
 // Awaited reports whether anyone wants the message's receipt.

@@ -61,7 +61,7 @@ func (b *bench) message(text string) *Message {
 		b.t.Fatal(err)
 	}
 	m := &Message{Term: parsed}
-	m.SetText(text)
+	m.SetText(text, nil)
 	return m
 }
 

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -77,8 +78,10 @@ func parts(h header, commit []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		count := partCount(commit)
 		for i := range count {
-			// Each header overwrites the end of a part that is already stored.
 			part := commit[i*maxPartSize : min((i+1)*maxPartSize+headerSize, len(commit))]
+			if i > 0 {
+				part = bytes.Clone(part) // its header goes where the last part's entries end
+			}
 			h.first, h.last = i == 0, i == count-1
 			h.put(part)
 			if !yield(part) {
@@ -110,24 +113,17 @@ func cutField(data []byte) (field, rest []byte, ok bool) {
 	return data[width : width+int(size)], data[width+int(size):], true
 }
 
-// records is a partition's state as it is stored.
-type records map[string][]byte
-
-// apply carries out a commit's or a snapshot's entries. The values alias them.
-func (r records) apply(entries []byte) error {
+// eachEntry visits a commit's or a snapshot's entries.
+func eachEntry(entries []byte, visit func(kind entryKind, key, value []byte) error) error {
 	for len(entries) > 0 {
 		kind := entryKind(entries[0])
 		key, rest, hasKey := cutField(entries[1:])
 		value, rest, hasValue := cutField(rest)
-		switch {
-		case !hasKey || !hasValue:
-			return fmt.Errorf("%w: an entry is cut short", errCorrupt)
-		case kind == entryPut:
-			r[string(key)] = value
-		case kind == entryDelete:
-			delete(r, string(key))
-		case kind != entryNote:
-			return fmt.Errorf("%w: an entry has kind %d", errCorrupt, kind)
+		if !hasKey || !hasValue || kind < entryPut || kind > entryNote {
+			return fmt.Errorf("%w: an entry is malformed", errCorrupt)
+		}
+		if err := visit(kind, key, value); err != nil {
+			return err
 		}
 		entries = rest
 	}

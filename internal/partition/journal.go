@@ -138,33 +138,29 @@ func (j *journal) state(ctx context.Context) (jetstream.StreamState, error) {
 	return info.State, nil
 }
 
-// image is the state after some commit, and how much was read to get it.
-type image struct {
-	records      records
-	snapshotSize int64
-	journalSize  int64
+// recovered is the state after some commit.
+type recovered struct {
+	snapshot []byte
+	image    *image
+	// growth is the cost of replaying the commits after the snapshot.
+	growth int64
 }
 
-// fold builds the state after the commit that ends at sequence through. Both
-// recovery and snapshots use it, so neither can see uncommitted state.
-func (j *journal) fold(ctx context.Context, from snapshotName, through uint64) (image, error) {
-	result := image{records: records{}}
-	snapshot, err := j.readSnapshot(ctx, from)
-	if err != nil {
+// replay reads the state after the commit that ends at sequence through.
+func (j *journal) replay(ctx context.Context, from snapshotName, through uint64) (result recovered, err error) {
+	if result.snapshot, err = j.readSnapshot(ctx, from); err != nil {
 		return result, err
 	}
-	if err := result.records.apply(snapshot); err != nil {
+	if result.image, err = newImage(result.snapshot); err != nil {
 		return result, err
 	}
-	result.snapshotSize = int64(len(snapshot))
-
 	var commit []byte
 	err = j.read(ctx, from.through+1, through, func(message []byte) error {
 		h, err := parseHeader(message)
 		if err != nil {
 			return err
 		}
-		result.journalSize += replayCost(message)
+		result.growth += replayCost(message)
 		if h.first {
 			// Whatever came before and had no last part was never committed.
 			commit = message[headerSize:]
@@ -174,7 +170,7 @@ func (j *journal) fold(ctx context.Context, from snapshotName, through uint64) (
 		if !h.last {
 			return nil
 		}
-		return result.records.apply(commit)
+		return result.image.apply(commit)
 	})
 	return result, err
 }

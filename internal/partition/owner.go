@@ -121,7 +121,8 @@ func (o *owner) commit() {
 		return
 	}
 	tx.sealLinks()
-	b.header = header{epoch: o.epoch, time: tx.now, serial: tx.serial, snapshot: o.upkeep.latest()}
+	snapshot, _ := o.upkeep.latest()
+	b.header = header{epoch: o.epoch, time: tx.now, serial: tx.serial, snapshot: snapshot}
 	tx.batch = newBatch(b.lastSeq()+1, o.spare)
 	o.spare, o.inFlight = nil, time.Now()
 	o.toStore <- b
@@ -159,7 +160,7 @@ func (o *owner) release(b *batch) {
 		_ = o.config.Conns.Edge.Publish(r.subject, wire.Append(nil, &wire.Frame{Error: r.cause}))
 	}
 	o.metrics.committed(b, time.Since(o.inFlight))
-	o.upkeep.committed(b.lastSeq(), replayCost(b.data), b.header.snapshot)
+	o.upkeep.committed(b)
 	o.inFlight = time.Time{}
 	if cap(b.data) <= 2*maxBatchSize {
 		o.spare = b.data
@@ -227,7 +228,7 @@ func (o *owner) tick() {
 			o.age(l)
 		}
 	}
-	if o.upkeep.unnamed() {
+	if _, named := o.upkeep.latest(); !named {
 		tx.batch.urgent = true
 	}
 }

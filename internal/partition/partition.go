@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -136,7 +134,7 @@ func (p *Partition) tryOwning(ctx context.Context) error {
 			return err
 		}
 		group.Go(func() error { return o.store(owning, journal) })
-		group.Go(func() error { o.upkeep.run(owning); return nil })
+		group.Go(func() error { return o.upkeep.run(owning) })
 
 		p.config.Log.Debug("owning the partition", "epoch", o.epoch)
 		p.metrics.owned.Set(1)
@@ -172,7 +170,7 @@ func (p *Partition) recover(ctx context.Context, journal *journal) (*owner, erro
 	if err != nil {
 		return nil, err
 	}
-	state, err := journal.fold(ctx, claimed.snapshot, claimed.epoch)
+	state, err := journal.replay(ctx, claimed.snapshot, claimed.epoch)
 	if err != nil {
 		return nil, err
 	}
@@ -181,15 +179,19 @@ func (p *Partition) recover(ctx context.Context, journal *journal) (*owner, erro
 		batch: newBatch(claimed.epoch+1, nil), links: newLinkTable(),
 	}
 	tx.service = p.config.NewService(tx)
-	for _, key := range slices.Sorted(maps.Keys(state.records)) {
+	err = state.image.eachRecord(state.snapshot, func(key, value []byte) error {
 		restore := tx.service.Restore
 		if key[0] == libraryPrefix {
 			restore = tx.restoreLink
 		}
-		if err := restore(key, state.records[key]); err != nil {
-			tx.service.Stop()
-			return nil, fmt.Errorf("restore the record %q: %w", key, err)
+		if err := restore(string(key), value); err != nil {
+			return fmt.Errorf("restore the record %q: %w", key, err)
 		}
+		return nil
+	})
+	if err != nil {
+		tx.service.Stop()
+		return nil, err
 	}
 	tx.readClock()
 	tx.resumed = tx.now
@@ -200,7 +202,7 @@ func (p *Partition) recover(ctx context.Context, journal *journal) (*owner, erro
 		upkeep: &upkeep{
 			journal: journal, epoch: claimed.epoch, tuning: p.config.Tuning, metrics: p.metrics, log: p.config.Log,
 			wake: make(chan struct{}, 1), stored: claimed.epoch, named: claimed.snapshot,
-			newest: written{name: claimed.snapshot, size: state.snapshotSize}, growth: state.journalSize,
+			newest: written{name: claimed.snapshot, size: int64(len(state.snapshot))}, image: state.image, growth: state.growth,
 		},
 	}, nil
 }

@@ -1,10 +1,13 @@
 package partition
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -156,8 +159,10 @@ func TestSnapshotsLetTheJournalBeTrimmed(t *testing.T) {
 			must(t, err)
 			l.expect("add early kept", "kept")
 			l.ask("alarm bell 5")
+			l.ask("fill parts " + strconv.Itoa(2*maxPartSize))
+			l.ask("fill parts 7")
 			eventually(t, "there were several snapshots", func() bool {
-				l.ask("fill churn 30000")
+				l.ask("fill churn 90000")
 				return testutil.ToFloat64(p.metrics.snapshots) >= 10
 			})
 			eventually(t, "the journal is trimmed and old snapshots are gone", func() bool {
@@ -175,7 +180,8 @@ func TestSnapshotsLetTheJournalBeTrimmed(t *testing.T) {
 			l.expect("add early ", "kept")
 			l.expect("add late ", "kept")
 			l.expect("add bell ", "!")
-			l.expect("size churn", "30000")
+			l.expect("size churn", "90000")
+			l.expect("size parts", "7")
 		})
 	}
 }
@@ -195,7 +201,7 @@ func TestTheJournalIsNeverTrimmedPastASnapshot(t *testing.T) {
 			t.Errorf("with a snapshot through %d the journal starts at %d", through, state.FirstSeq)
 		}
 	}
-	if _, err := j.fold(t.Context(), snapshotName{}, 5); !errors.Is(err, errCorrupt) {
+	if _, err := j.replay(t.Context(), snapshotName{}, 5); !errors.Is(err, errCorrupt) {
 		t.Errorf("recovery across a gap gave %v", err)
 	}
 }
@@ -274,8 +280,8 @@ func TestAFrameThatOutlivedItsLinkDoesNotStopRecovery(t *testing.T) {
 	stop()
 	state, err := j.state(t.Context())
 	must(t, err)
-	stored, err := j.fold(t.Context(), snapshotName{}, state.LastSeq)
-	if _, left := stored.records[string(frameKey(7, 1))]; left || err != nil {
+	stored, err := j.replay(t.Context(), snapshotName{}, state.LastSeq)
+	if _, left := stored.image.changes[string(frameKey(7, 1))]; left || err != nil {
 		t.Errorf("the frame is still stored, or: %v", err)
 	}
 }
@@ -312,19 +318,53 @@ func TestKeysSortByTheirNumbers(t *testing.T) {
 	}
 }
 
+func TestAnImageAgreesWithAPlainMap(t *testing.T) {
+	random, want := rand.New(rand.NewPCG(7, 8)), map[string]string{}
+	var snapshot []byte
+	for round := range 200 {
+		m, err := newImage(snapshot)
+		must(t, err)
+		for step := range random.IntN(40) {
+			key, value := strconv.Itoa(random.IntN(30)), fmt.Sprint(round, step)
+			kind := entryPut + entryKind(random.IntN(3))
+			must(t, m.apply(appendEntry(nil, kind, []byte(key), []byte(value))))
+			switch kind {
+			case entryPut:
+				want[key] = value
+			case entryDelete:
+				delete(want, key)
+			}
+		}
+		var next, plain []byte
+		must(t, m.eachRecord(snapshot, func(key, value []byte) error {
+			next = appendEntry(next, entryPut, key, value)
+			return nil
+		}))
+		for _, key := range slices.Sorted(maps.Keys(want)) {
+			plain = appendEntry(plain, entryPut, []byte(key), []byte(want[key]))
+		}
+		if snapshot = next; !bytes.Equal(next, plain) {
+			t.Fatalf("round %d: got %q, want %q", round, next, plain)
+		}
+	}
+}
+
 func FuzzEntries(f *testing.F) {
 	f.Add(appendEntry(appendEntry(nil, entryPut, []byte("k"), []byte("v")), entryDelete, []byte("j"), nil))
 	f.Fuzz(func(t *testing.T, entries []byte) {
-		state := records{}
-		if state.apply(entries) != nil {
+		rewrite := func(entries []byte) (written []byte, err error) {
+			err = eachEntry(entries, func(kind entryKind, key, value []byte) error {
+				written = appendEntry(written, kind, key, value)
+				return nil
+			})
+			return written, err
+		}
+		once, err := rewrite(entries)
+		if err != nil {
 			return
 		}
-		again := records{}
-		for key, value := range state {
-			must(t, again.apply(appendEntry(nil, entryPut, []byte(key), value)))
-			if string(again[key]) != string(value) {
-				t.Errorf("%q changed when it was written again", key)
-			}
+		if twice, err := rewrite(once); err != nil || !bytes.Equal(once, twice) {
+			t.Errorf("%q changed when it was written again: %v", once, err)
 		}
 	})
 }

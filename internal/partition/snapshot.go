@@ -55,17 +55,8 @@ type written struct {
 	floor uint64
 }
 
-// writeSnapshot stores the state that next names, and reads it back. It works
-// from the journal, so it never stalls the owner.
-func (j *journal) writeSnapshot(ctx context.Context, previous, next snapshotName) (written, error) {
-	state, err := j.fold(ctx, previous, next.through)
-	if err != nil {
-		return written{}, err
-	}
-	entries := make([]byte, 0, state.snapshotSize)
-	for key, value := range state.records {
-		entries = appendEntry(entries, entryPut, []byte(key), value)
-	}
+// writeSnapshot stores a snapshot, and reads it back.
+func (j *journal) writeSnapshot(ctx context.Context, next snapshotName, entries []byte) (written, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*storeTimeout)
 	defer cancel()
 	before, err := j.snapshotStream.Info(ctx)

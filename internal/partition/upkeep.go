@@ -8,14 +8,18 @@ import (
 )
 
 const (
-	// upkeepPeriod is how often the record is trimmed when nothing else asks.
+	// upkeepPeriod is how often the record is trimmed when no snapshot has made
+	// room, and how long upkeep rests after a failure.
 	upkeepPeriod = time.Minute
 	// snapshotAge makes a quiet partition take snapshots too, so that its
 	// record can be trimmed by age.
 	snapshotAge = 24 * time.Hour
+	// wakeAt is how much is committed before upkeep is woken to look at it.
+	wakeAt = 1 << 20
 )
 
-// upkeep takes snapshots and trims the journal, beside the owner.
+// upkeep follows the stored commits, takes snapshots and trims the journal. It
+// runs beside the owner, and so never stalls it or sees uncommitted state.
 type upkeep struct {
 	journal *journal
 	epoch   uint64
@@ -24,35 +28,38 @@ type upkeep struct {
 	log     *slog.Logger
 	wake    chan struct{}
 
-	mu     sync.Mutex
-	stored uint64       // the last sequence of the last whole commit
-	growth int64        // the cost of replaying what newest does not cover
-	named  snapshotName // the one in the last stored commit
-	newest written      // to be named in the next commit
+	// These belong to upkeep's goroutine.
+	image     *image
+	through   uint64 // the last sequence in image
+	growth    int64  // the cost of replaying what newest does not cover
+	spare     []byte
+	takenAt   time.Time
+	trimmedAt time.Time
+	cleaned   snapshotName
+
+	mu          sync.Mutex
+	backlog     []byte // the entries of the commits that are not yet in image
+	backlogCost int64
+	stored      uint64       // the last sequence in backlog
+	named       snapshotName // the one in the last stored commit
+	newest      written      // to be named in the next commit
 }
 
-// latest returns the snapshot that the next commit is to name.
-func (u *upkeep) latest() snapshotName {
+// latest returns the snapshot that the next commit is to name, and whether one has.
+func (u *upkeep) latest() (name snapshotName, named bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.newest.name
-}
-
-// unnamed reports whether a snapshot waits for a commit to name it.
-func (u *upkeep) unnamed() bool {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return u.newest.name != u.named
+	return u.newest.name, u.newest.name == u.named
 }
 
 // committed tells upkeep of a stored commit.
-func (u *upkeep) committed(through uint64, cost int64, named snapshotName) {
+func (u *upkeep) committed(b *batch) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.stored = through
-	u.growth += cost
-	if named != u.named || u.outgrown() {
-		u.named = named
+	u.backlog, u.stored = append(u.backlog, b.data[headerSize:]...), b.lastSeq()
+	u.backlogCost += replayCost(b.data)
+	if b.header.snapshot != u.named || u.backlogCost >= min(wakeAt, u.tuning.SnapshotBytes) {
+		u.named = b.header.snapshot
 		select {
 		case u.wake <- struct{}{}:
 		default:
@@ -60,58 +67,89 @@ func (u *upkeep) committed(through uint64, cost int64, named snapshotName) {
 	}
 }
 
-// outgrown keeps the cost of snapshots in proportion to the traffic.
-func (u *upkeep) outgrown() bool {
-	return u.growth >= max(u.tuning.SnapshotBytes, u.newest.size)
-}
-
-func (u *upkeep) run(ctx context.Context) {
-	var cleaned snapshotName
-	lastSnapshot := time.Now()
-	for {
-		u.mu.Lock()
-		named, newest, growth := u.named, u.newest, u.growth
-		next := snapshotName{epoch: u.epoch, through: u.stored}
-		due := named == newest.name && (u.outgrown() || time.Since(lastSnapshot) > snapshotAge)
-		u.mu.Unlock()
-
-		var err error
-		if named == newest.name && named != cleaned {
-			if err = u.journal.dropSnapshots(ctx, newest); err == nil {
-				cleaned = named
+func (u *upkeep) run(ctx context.Context) error {
+	u.takenAt = time.Now()
+	for failedAt := (time.Time{}); ; {
+		if err := u.absorb(); err != nil {
+			return err
+		}
+		if time.Since(failedAt) >= upkeepPeriod {
+			if err := u.tend(ctx); err != nil && ctx.Err() == nil {
+				failedAt = time.Now()
+				u.metrics.upkeepFailures.Inc()
+				u.log.Error("cannot snapshot or trim the journal", "error", err)
 			}
-		}
-		if err == nil {
-			err = u.journal.trim(ctx, named, u.tuning)
-		}
-		if err == nil && due && next.through > named.through {
-			err = u.snapshot(ctx, named, next, growth)
-			lastSnapshot = time.Now()
-		}
-		wake := u.wake
-		if err != nil && ctx.Err() == nil {
-			u.metrics.upkeepFailures.Inc()
-			u.log.Error("cannot snapshot or trim the journal", "error", err)
-			wake = nil // every commit would ask again
 		}
 		select {
 		case <-ctx.Done():
-			return
-		case <-wake:
+			return nil
+		case <-u.wake:
 		case <-time.After(upkeepPeriod):
 		}
 	}
 }
 
-func (u *upkeep) snapshot(ctx context.Context, previous, next snapshotName, covered int64) error {
-	snapshot, err := u.journal.writeSnapshot(ctx, previous, next)
+// absorb brings the image up to the last stored commit.
+func (u *upkeep) absorb() error {
+	u.mu.Lock()
+	entries := u.backlog
+	u.through, u.growth = u.stored, u.growth+u.backlogCost
+	u.backlog, u.backlogCost = u.spare, 0
+	u.mu.Unlock()
+	if u.spare = entries[:0]; cap(entries) > 4*wakeAt {
+		u.spare = nil
+	}
+	return u.image.apply(entries)
+}
+
+// tend trims, and takes a snapshot, as far as either is due.
+func (u *upkeep) tend(ctx context.Context) error {
+	newest := u.newest // only this goroutine writes it
+	if _, named := u.latest(); !named {
+		return nil
+	}
+	if newest.name != u.cleaned || time.Since(u.trimmedAt) >= upkeepPeriod {
+		if err := u.journal.dropSnapshots(ctx, newest); err != nil {
+			return err
+		}
+		if err := u.journal.trim(ctx, newest.name, u.tuning); err != nil {
+			return err
+		}
+		u.cleaned, u.trimmedAt = newest.name, time.Now()
+	}
+	// Waiting for as much journal as there is state keeps the cost of snapshots
+	// in proportion to the traffic.
+	if u.growth == 0 || u.growth < max(u.tuning.SnapshotBytes, newest.size) && time.Since(u.takenAt) < snapshotAge {
+		return nil
+	}
+	return u.snapshot(ctx, newest.name)
+}
+
+func (u *upkeep) snapshot(ctx context.Context, previous snapshotName) error {
+	old, err := u.journal.readSnapshot(ctx, previous)
 	if err != nil {
 		return err
 	}
+	entries := make([]byte, 0, len(old))
+	err = u.image.eachRecord(old, func(key, value []byte) error {
+		entries = appendEntry(entries, entryPut, key, value)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	next, err := newImage(entries)
+	if err != nil {
+		return err
+	}
+	snapshot, err := u.journal.writeSnapshot(ctx, snapshotName{epoch: u.epoch, through: u.through}, entries)
+	if err != nil {
+		return err
+	}
+	u.image, u.growth, u.takenAt = next, 0, time.Now()
 	u.metrics.snapshots.Inc()
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.newest = snapshot
-	u.growth -= covered
 	return nil
 }

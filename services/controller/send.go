@@ -25,6 +25,7 @@ func (c *Controller) send(r request) error {
 	if *m, err = messageOf(send); err != nil {
 		return err
 	}
+	c.text = m.SetText(send.Text, c.text)
 	if s.unanswered >= wire.MaxUnanswered {
 		return wire.ErrLimit.Withf("%s has too many sends that await their receipts: the limit is %d, and a large one counts for more", send.From, wire.MaxUnanswered)
 	}
@@ -55,7 +56,6 @@ func messageOf(send *wire.Send) (m agent.Message, err error) {
 		return m, err
 	}
 	m.To, m.Topic, m.ReplyTo = send.To, send.Topic, send.ReplyTo
-	m.SetText(send.Text)
 	return m, nil
 }
 
