@@ -28,7 +28,7 @@ func (s *settings) startComity(ctx context.Context, partitions int) (*comity, er
 	}
 	c := &comity{}
 	c.server, err = startServer(ctx, func(folder string) *exec.Cmd {
-		up := exec.CommandContext(ctx, s.binary, "up", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--partitions", strconv.Itoa(partitions))
+		up := exec.CommandContext(ctx, s.binary, "up", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--pprof", "--partitions", strconv.Itoa(partitions))
 		up.Env = append(os.Environ(), "COMITY_HOME="+folder)
 		return up
 	}, func(folder string) error {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
@@ -87,23 +89,35 @@ func (s *settings) distinctMessages(ctx context.Context, c *comity) error {
 	return err
 }
 
-// footprint is the whole server's, with the broker's caches and uncollected garbage.
+// footprint is the whole server's, with the broker's caches. Its heap is what a
+// collection leaves.
 type footprint struct{ heap, resident, goroutines float64 }
 
-func (c *comity) footprint(ctx context.Context) (footprint, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+func (c *comity) get(ctx context.Context, path string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.connection.HTTP+"/metrics", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.connection.HTTP+path, nil)
 	if err != nil {
-		return footprint{}, err
+		return nil, err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return footprint{}, err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
+	return io.ReadAll(response.Body)
+}
+
+func (c *comity) footprint(ctx context.Context) (footprint, error) {
+	if _, err := c.get(ctx, "/debug/pprof/heap?gc=1"); err != nil {
+		return footprint{}, err
+	}
+	page, err := c.get(ctx, "/metrics")
+	if err != nil {
+		return footprint{}, err
+	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(page))
 	var values [3]float64
 	for i, name := range []string{"go_memstats_heap_alloc_bytes", "process_resident_memory_bytes", "go_goroutines"} {
 		metrics := families[name].GetMetric()

@@ -100,6 +100,8 @@ const (
 	entryNote // part of the record only: it changes no state
 )
 
+const maxEntryOverhead = 1 + 2*binary.MaxVarintLen32
+
 func appendEntry(dst []byte, kind entryKind, key, value []byte) []byte {
 	dst = append(binary.AppendUvarint(append(dst, byte(kind)), uint64(len(key))), key...)
 	return append(binary.AppendUvarint(dst, uint64(len(value))), value...)

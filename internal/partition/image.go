@@ -48,10 +48,19 @@ func (m *image) apply(entries []byte) error {
 	})
 }
 
+// size returns at least what the changes add to a snapshot.
+func (m *image) size() (bytes int) {
+	for key, c := range m.changes {
+		bytes += len(key) + len(c.value) + maxEntryOverhead
+	}
+	return bytes
+}
+
 // eachRecord visits the state in key order, given the snapshot that the image
 // was made from. Recovery and the next snapshot both come from here.
 func (m *image) eachRecord(snapshot []byte, visit func(key, value []byte) error) error {
-	changed := slices.Sorted(maps.Keys(m.changes))
+	changed := slices.AppendSeq(make([]string, 0, len(m.changes)), maps.Keys(m.changes))
+	slices.Sort(changed)
 	visitChange := func() error {
 		key, c := changed[0], m.changes[changed[0]]
 		if changed = changed[1:]; c.deleted {

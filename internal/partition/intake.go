@@ -19,7 +19,7 @@ const (
 	// requests wait.
 	maxUnread = 4 * link.Window
 	// turn is how long one link, or the deadlines, are served before the next.
-	turn = 250 * time.Microsecond
+	turn = time.Millisecond
 	// maxOverrun keeps a pause of the process from being held against a link.
 	maxOverrun = 100 * time.Millisecond
 )

@@ -38,6 +38,11 @@ func (j *journal) copySnapshot(ctx context.Context, name snapshotName, to io.Wri
 	defer cancel()
 	object, err := j.snapshots.Get(ctx, name.String())
 	if err == nil {
+		if buffer, ok := to.(*bytes.Buffer); ok {
+			if info, err := object.Info(); err == nil {
+				buffer.Grow(int(info.Size) + bytes.MinRead) // growing by steps would leave as much again in garbage
+			}
+		}
 		_, err = io.Copy(to, object)
 		err = errors.Join(err, object.Close())
 	}

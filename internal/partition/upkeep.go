@@ -130,7 +130,7 @@ func (u *upkeep) snapshot(ctx context.Context, previous snapshotName) error {
 	if err != nil {
 		return err
 	}
-	entries := make([]byte, 0, len(old))
+	entries := make([]byte, 0, len(old)+u.image.size())
 	err = u.image.eachRecord(old, func(key, value []byte) error {
 		entries = appendEntry(entries, entryPut, key, value)
 		return nil
