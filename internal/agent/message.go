@@ -24,19 +24,9 @@ func Open(envelope *wire.Envelope) (Message, error) {
 	m := Message{Envelope: *envelope}
 	var err error
 	if m.Term, err = term.ParseBuilt(m.Text); err == nil {
-		m.PeerAttrs, err = ParseAttrs(m.Attrs)
+		m.PeerAttrs, err = term.ParseBuiltMap(m.Attrs)
 	}
 	return m, err
-}
-
-// ParseAttrs reads a token's written attributes, which may be empty.
-func ParseAttrs(text string) (term.Map, error) {
-	if text == "" {
-		return nil, nil
-	}
-	parsed, err := term.ParseBuilt(text)
-	attrs, _ := parsed.(term.Map)
-	return attrs, err
 }
 
 // SetText sets Text to the one written form of Term, which was parsed from
@@ -95,7 +85,9 @@ type Effects struct {
 	Changes     []Change
 	HopsChanged bool
 	// Mail is for the agent's own mailbox, and fits it. It has no Seq yet.
-	Mail     []wire.Mail
+	Mail []wire.Mail
+	// LawReply says that a law chose what that mail replies to.
+	LawReply bool
 	Forwards []Message
 	// Quit says that the agent leaves, after all the rest.
 	Quit bool

@@ -49,7 +49,8 @@ func (g *ruling) reply(op *law.Op, passing bool) (void term.Term) {
 	}
 	forward := *op
 	forward.Args[0] = g.agent.Self
-	g.forward(&forward, passing).ReplyTo = id
+	m := g.forward(&forward, passing)
+	m.ReplyTo, m.LawReply = id, true
 	return nil
 }
 

@@ -88,7 +88,7 @@ func (r *Ruler) begin(seat Seat, kind law.EventKind, m *Message) *ruling {
 			record.Text = m.Text
 		}
 		g.event.Hops, g.event.PeerAttrs, g.event.PeerHash = m.Hops, m.PeerAttrs, m.LawHash
-		g.hops = max(g.hops, m.Hops)
+		g.hops, g.effects.LawReply = max(g.hops, m.Hops), m.LawReply
 	default:
 		record.ID, record.Cause = r.newID(), m.ID
 	}

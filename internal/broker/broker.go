@@ -61,7 +61,7 @@ jetstream { sync_interval: always, max_file_store: 1000000TB }
 accounts {
 	SERVICES { jetstream: enabled, users: [{user: inner, password: %[2]q}] }
 	CLIENTS {
-		users: [{user: edge, password: %[2]q, permissions: {publish: "comity.out.>", subscribe: "comity.in.>"}}]
+		users: [{user: edge, password: %[2]q, permissions: {publish: ["comity.out.>", "_INBOX.>"], subscribe: ["comity.in.>", "sage"]}}]
 	}
 	AUTH { users: [{user: auth, password: %[2]q}] }
 	SYS {

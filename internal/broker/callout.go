@@ -68,9 +68,13 @@ func answerCallout(ctx context.Context, question string, issuer nkeys.KeyPair, c
 // clientClaims confine a client to the subjects that name its token.
 func clientClaims(user, tokenID string, left time.Duration) *jwt.UserClaims {
 	claims := jwt.NewUserClaims(user)
-	claims.Name, claims.Audience = tokenID, clientsAccount
+	claims.Name, claims.Audience = wire.IssuedID(tokenID), clientsAccount
 	claims.Pub.Allow.Add(wire.InSubject(tokenID, "*", "*"))
 	claims.Sub.Allow.Add(wire.OutSubject(tokenID, "*", "*"))
+	if tokenID == wire.OperatorID {
+		claims.Pub.Allow.Add(wire.Sage)
+		claims.Sub.Allow.Add(nats.InboxPrefix + ">")
+	}
 	if left > 0 {
 		// The services refuse it on time. This, a little later, drops the connection.
 		claims.Expires = time.Now().Add(left).Unix() + 2

@@ -60,6 +60,14 @@ func (tx *Tx) Schedule(deadline Deadline, at int64) {
 	heap.Push(&tx.deadlines, deadline)
 }
 
+// Soon schedules a deadline after those that are due already, unless it is
+// scheduled. It is how long work is done in turns.
+func (tx *Tx) Soon(deadline Deadline) {
+	if deadline.timer().slot == 0 {
+		tx.Schedule(deadline, tx.passed)
+	}
+}
+
 // Cancel takes back a deadline, if it is scheduled.
 func (tx *Tx) Cancel(deadline Deadline) {
 	if slot := deadline.timer().slot; slot > 0 {

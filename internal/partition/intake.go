@@ -95,7 +95,7 @@ func (o *owner) linkOf(in arrival, frame *wire.Frame) *Link {
 		err = wire.ErrLinkExpired
 	case frame.Seq != 1:
 		return nil // the first frame was lost, and will come again
-	case o.tx.links.perToken[token] >= maxLinksPerToken:
+	case o.tx.links.perToken[wire.IssuedID(token)] >= maxLinksPerToken:
 		err = wire.ErrLimit.Withf("a token is limited to %d connections", maxLinksPerToken)
 	default:
 		return o.tx.addLink(o.tx.Serial(), linkRecord{Token: token, Session: session})

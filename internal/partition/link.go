@@ -72,7 +72,7 @@ func (tx *Tx) addLink(id uint64, record linkRecord) *Link {
 	}
 	tx.links.clients[sessionKey{record.Token, record.Session}] = l
 	if !record.Closed {
-		tx.links.perToken[record.Token]++
+		tx.links.perToken[wire.IssuedID(record.Token)]++
 	}
 	return l
 }
@@ -189,18 +189,19 @@ func (tx *Tx) closeLink(l *Link) {
 	}
 	l.record.Closed, l.quiet = true, 0
 	l.queue, l.queuedSize, l.open = nil, 0, nil
-	if tx.links.perToken[l.record.Token]--; tx.links.perToken[l.record.Token] == 0 {
-		delete(tx.links.perToken, l.record.Token)
+	issued := wire.IssuedID(l.record.Token)
+	if tx.links.perToken[issued]--; tx.links.perToken[issued] == 0 {
+		delete(tx.links.perToken, issued)
 	}
 	tx.acknowledge(l, l.record.Sent)
 	tx.touch(l)
 	tx.service.Lost(l)
 }
 
-// Expel ends every link of a token, and tells its clients why.
+// Expel ends every link of a token and of those derived from it, and tells its clients why.
 func (tx *Tx) Expel(tokenID string, cause error) {
 	for _, id := range slices.Sorted(maps.Keys(tx.links.byID)) {
-		if l := tx.links.byID[id]; l.record.Token == tokenID && !l.record.Closed {
+		if l := tx.links.byID[id]; wire.IssuedID(l.record.Token) == tokenID && !l.record.Closed {
 			tx.closeLink(l)
 			tx.refuse(l.subject, cause)
 		}

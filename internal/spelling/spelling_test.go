@@ -10,7 +10,7 @@ func TestNearest(t *testing.T) {
 	long := strings.Repeat("a", maxWordBytes+1)
 	known := []string{"forward", "deliver", "add", "bob", "rob", "Bob", "x", "imposeObligation", "zoë", long}
 	tests := map[string]string{
-		"foward":          "forward",
+		"forwrd":          "forward",
 		"DELIVER":         "deliver",
 		"delievr":         "deliver",
 		"dad":             "add",

@@ -3,6 +3,7 @@ package system
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -82,7 +83,7 @@ func (s *System) startServices(ctx context.Context, dialer broker.Dialer) (err e
 		s.startControllers(base)
 	}
 	if runsRegistry {
-		return s.startRegistry(base)
+		return errors.Join(s.serveSage(dialer, base.Conns.Edge), s.startRegistry(base))
 	}
 	return nil
 }
@@ -118,7 +119,7 @@ func (s *System) startRegistry(base partition.Config) error {
 	if err != nil {
 		return err
 	}
-	shared := registry.Config{Partitions: base.Partitions, DefaultLaw: defaultLaw, Gate: s.gate}
+	shared := registry.Config{Partitions: base.Partitions, MaxState: s.config.MaxState, DefaultLaw: defaultLaw, Gate: s.gate}
 	base.Place = wire.RegistryPlace
 	base.NewService = func(tx *partition.Tx) partition.Service { return registry.New(tx, shared) }
 	s.registry = s.run(base)

@@ -3,6 +3,7 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -21,6 +22,8 @@ import (
 	"github.com/comity/comity/pkg/wire"
 	"github.com/comity/comity/services/registry"
 )
+
+const defaultMaxState = 2 << 30
 
 // Services returns the names of all the services.
 func Services() []string { return []string{wire.Controller, wire.Registry} }
@@ -46,7 +49,7 @@ type Config struct {
 	// Partitions is the count of controller partitions. Zero means the stored
 	// count, or one for a new system.
 	Partitions int
-	// MaxState bounds each controller partition's state. Zero means the default.
+	// MaxState bounds each partition's state. Zero means the default.
 	MaxState int64
 	Tuning   partition.Tuning
 	// Clock defaults to the machine's, and Log to silence.
@@ -80,7 +83,7 @@ func Start(ctx context.Context, config Config) (_ *System, err error) {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	config.Tuning = config.Tuning.WithDefaults()
+	config.Tuning, config.MaxState = config.Tuning.WithDefaults(), cmp.Or(config.MaxState, defaultMaxState)
 	secure, err := config.check()
 	if err != nil {
 		return nil, err

@@ -125,3 +125,20 @@ func (a *Agent) Retry(ctx context.Context) error {
 func (a *Agent) Remove(ctx context.Context) error {
 	return a.request(ctx, wire.KindRemove, &a.ref, &wire.None{})
 }
+
+// Token returns a token that is good for this agent alone, and never for a
+// later one of its name. It is derived from the client's, has its attributes and
+// shares its quota, and lasts as long as that and the agent both do. It cannot
+// adopt, or make the operator's requests.
+func (a *Agent) Token(ctx context.Context) (string, error) {
+	c := a.client
+	info, err := a.Info(ctx)
+	if err != nil {
+		return "", err
+	}
+	if _, narrowed := wire.NarrowingOf(c.tokenID); narrowed {
+		return c.token, nil
+	}
+	id := wire.NarrowedID(c.tokenID, wire.Narrowing{Partition: a.place.Index, Incarnation: info.Incarnation})
+	return wire.NarrowedSecret(wire.Digest(c.token), id), nil
+}

@@ -3,8 +3,9 @@ package client
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync"
+	"sync/atomic"
+
+	"github.com/tinylib/msgp/msgp"
 
 	"github.com/comity/comity/pkg/wire"
 )
@@ -19,21 +20,10 @@ const defaultWindow = 1024
 type Attachment struct {
 	// Agent acts as this agent, and never as a later one of the same name.
 	*Agent
-	window int
-	ended  context.Context
-	cancel context.CancelCauseFunc
-
-	// attaching is held while a request to attach is under way, and guards the rest of this group.
-	attaching sync.Mutex
-	channel   *channel
-	number    uint64
-	turn      uint64
-
-	mu      sync.Mutex
-	inbox   []wire.Mail
-	read    int    // how many of inbox have been received
-	lastSeq uint64 // mail up to here has been seen, and is dropped if it comes again
-	arrived chan struct{}
+	window  int
+	inbox   inbox[wire.Mail]
+	lastSeq atomic.Uint64 // mail up to here has been seen, and is dropped if it comes again
+	post    post
 }
 
 // AttachOption adjusts an attachment.
@@ -48,61 +38,21 @@ func WithWindow(messages int) AttachOption {
 // Attach attaches to the agent, and displaces any other actor. If the agent was
 // disconnected, its law is told that it has reconnected.
 func (a *Agent) Attach(ctx context.Context, opts ...AttachOption) (*Attachment, error) {
-	at := &Attachment{Agent: a.pinned(a.ref.Incarnation), window: defaultWindow, arrived: make(chan struct{}, 1)}
-	at.ended, at.cancel = context.WithCancelCause(context.Background())
+	at := &Attachment{Agent: a.pinned(a.ref.Incarnation), window: defaultWindow}
 	for _, opt := range opts {
 		opt(at)
 	}
-	at.attaching.Lock()
-	defer at.attaching.Unlock()
-	incarnation, err := at.attach(ctx)
+	at.inbox.open()
+	at.post = post{
+		client: a.client, place: a.place, name: a.ref.Address, holder: at, ended: at.inbox.ended, end: at.inbox.end,
+		takeKind: wire.KindAttach, leaveKind: wire.KindDetach,
+		request: func(turn uint64) msgp.Marshaler { return &wire.Attach{Agent: at.ref, Window: at.window, Resume: turn} },
+	}
+	err := at.post.begin(ctx, func(answer wire.Attachment) { at.ref.Incarnation = answer.Incarnation })
 	if err != nil {
-		at.end(err)
 		return nil, err
 	}
-	at.ref.Incarnation = incarnation
 	return at, nil
-}
-
-func (at *Attachment) attach(ctx context.Context) (incarnation uint64, err error) {
-	w, err := at.client.start(ctx, at.place, wire.KindAttach, &wire.Attach{Agent: at.ref, Window: at.window, Resume: at.turn}, at)
-	if err != nil {
-		return 0, err
-	}
-	at.channel, at.number = w.channel, w.number
-	var answer wire.Attachment
-	if err := w.result(ctx, &answer); err != nil {
-		// The request may yet be taken, and must leave nobody attached.
-		_ = at.channel.tell(wire.KindDetach, 0, at.forget())
-		return 0, err
-	}
-	at.turn = answer.Turn
-	return answer.Incarnation, nil
-}
-
-// forget stops mail coming here, and returns the request that detaches.
-func (at *Attachment) forget() *wire.Detach {
-	at.channel.mu.Lock()
-	defer at.channel.mu.Unlock()
-	delete(at.channel.attachments, at.number)
-	return &wire.Detach{Address: at.ref.Address, Attach: at.number}
-}
-
-// resume attaches again, unless another actor has meanwhile.
-func (at *Attachment) resume() {
-	at.attaching.Lock()
-	defer at.attaching.Unlock()
-	if at.Err() != nil {
-		return
-	}
-	_, err := at.attach(at.ended)
-	switch {
-	case errors.Is(err, ErrLinkExpired): // lose has started another try
-	case errors.Is(err, ErrUnknownAgent):
-		at.end(ErrGone.Withf("%s left its community while its actor was away", at.ref.Address))
-	case err != nil:
-		at.end(err)
-	}
 }
 
 // take is given the attachment's items, by the link's goroutine.
@@ -125,99 +75,39 @@ func (at *Attachment) take(item wire.Item) error {
 }
 
 func (at *Attachment) add(mail *wire.Mail) {
-	at.mu.Lock()
-	defer at.mu.Unlock()
-	if mail.Seq > at.lastSeq && at.ended.Err() == nil {
-		at.lastSeq = mail.Seq
-		at.inbox = append(at.inbox, *mail)
-		at.signal()
+	if mail.Seq > at.lastSeq.Load() {
+		at.lastSeq.Store(mail.Seq)
+		at.inbox.add(mail)
 	}
 }
 
-func (at *Attachment) signal() {
-	select {
-	case at.arrived <- struct{}{}:
-	default:
-	}
-}
-
-// lose deals with the end of the attachment at the system's side.
 func (at *Attachment) lose(cause error) {
-	switch {
-	case errors.Is(cause, ErrLinkExpired):
+	if errors.Is(cause, ErrLinkExpired) {
 		// Acknowledgements may be lost with the link, so all mail must come again.
-		at.mu.Lock()
-		at.inbox, at.read, at.lastSeq = nil, 0, 0
-		at.mu.Unlock()
-		go at.resume()
-	case errors.Is(cause, wire.ErrSilent):
-		go at.resume()
-	default:
-		at.end(cause)
+		at.inbox.empty()
+		at.lastSeq.Store(0)
 	}
-}
-
-func (at *Attachment) end(cause error) {
-	at.mu.Lock()
-	defer at.mu.Unlock()
-	at.cancel(cause)
-	if !errors.Is(at.Err(), ErrGone) {
-		// The mail is the next actor's. That of an agent that has left is nobody else's.
-		at.inbox, at.read = nil, 0
-	}
+	at.post.lose(cause)
 }
 
 // Done returns a channel that is closed when the attachment has ended.
-func (at *Attachment) Done() <-chan struct{} { return at.ended.Done() }
+func (at *Attachment) Done() <-chan struct{} { return at.inbox.ended.Done() }
 
 // Err returns why the attachment has ended, or nil if it has not.
-func (at *Attachment) Err() error { return context.Cause(at.ended) }
+func (at *Attachment) Err() error { return context.Cause(at.inbox.ended) }
 
 // Receive returns the next message, which the caller must acknowledge. It
 // returns [ErrDisplaced] once another actor has attached, [ErrClosed] after a
 // detach, and [ErrGone] after the last message of an agent that has left, which
 // is outOfCommunity.
 func (at *Attachment) Receive(ctx context.Context) (Message, error) {
-	for {
-		if mail, ok, err := at.next(); ok {
-			return at.message(&mail)
-		} else if err != nil {
-			return Message{}, err
-		}
-		select {
-		case <-at.arrived:
-		case <-at.Done():
-		case <-ctx.Done():
-			return Message{}, ctx.Err()
-		}
+	mail, err := at.inbox.next(ctx)
+	if err != nil {
+		return Message{}, err
 	}
-}
-
-func (at *Attachment) next() (mail wire.Mail, ok bool, err error) {
-	at.mu.Lock()
-	defer at.mu.Unlock()
-	if at.read == len(at.inbox) {
-		return mail, false, at.Err()
-	}
-	mail, at.inbox[at.read] = at.inbox[at.read], wire.Mail{}
-	if at.read++; at.read*2 >= len(at.inbox) {
-		at.inbox, at.read = slices.Delete(at.inbox, 0, at.read), 0
-	}
-	if len(at.inbox) > 0 {
-		at.signal() // for another goroutine that waits
-	}
-	return mail, true, nil
+	return at.message(&mail)
 }
 
 // Detach ends the attachment, and waits until the agent's law has been told
 // that it is disconnected. Unacknowledged mail stays in the mailbox.
-func (at *Attachment) Detach(ctx context.Context) error {
-	at.end(ErrClosed)
-	at.attaching.Lock()
-	defer at.attaching.Unlock()
-	w, err := at.channel.start(wire.KindDetach, at.forget(), nil)
-	if err != nil {
-		return nil // the link has ended, and the attachment with it
-	}
-	return w.result(ctx, &wire.None{})
-}
+func (at *Attachment) Detach(ctx context.Context) error { return at.post.leave(ctx) }

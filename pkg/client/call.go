@@ -30,6 +30,7 @@ type call struct {
 
 	sender string
 	weight int
+	reply  *call // that a question awaits
 }
 
 var idleCalls = sync.Pool{New: func() any { return &call{done: make(chan struct{}, 1)} }}
@@ -62,30 +63,35 @@ func (ch *channel) queue(kind wire.Kind, number uint64, body msgp.Marshaler) {
 
 // begin queues a request. The lock is held.
 func (ch *channel) begin(kind wire.Kind, body msgp.Marshaler) *call {
-	ch.number++
-	w := idleCalls.Get().(*call)
-	w.channel, w.number = ch, ch.number
-	ch.calls[w.number] = w
+	w := ch.newCall()
 	ch.queue(kind, w.number, body)
 	return w
 }
 
-// start queues a request. An attachment, if there is one, gets its mail.
-func (ch *channel) start(kind wire.Kind, body msgp.Marshaler, attachment *Attachment) (*call, error) {
+func (ch *channel) newCall() *call {
+	ch.number++
+	w := idleCalls.Get().(*call)
+	w.channel, w.number = ch, ch.number
+	ch.calls[w.number] = w
+	return w
+}
+
+// start queues a request. A subscriber, if there is one, gets what follows its answer.
+func (ch *channel) start(kind wire.Kind, body msgp.Marshaler, to subscriber) (*call, error) {
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
 	if err := ch.usable(); err != nil {
 		return nil, err
 	}
 	w := ch.begin(kind, body)
-	if attachment != nil {
-		ch.attachments[w.number] = attachment
+	if to != nil {
+		ch.subscribers[w.number] = to
 	}
 	return w, nil
 }
 
 // startSend queues a message, once its sender and the link have room.
-func (ch *channel) startSend(ctx context.Context, send *wire.Send) (*call, error) {
+func (ch *channel) startSend(ctx context.Context, send *wire.Send, awaitReply bool) (*call, error) {
 	ch.mu.Lock()
 	for ch.usable() == nil && (ch.unanswered[send.From] >= maxUnanswered || ch.outbox.Size() >= maxUnsent) {
 		if ch.room == nil {
@@ -105,7 +111,13 @@ func (ch *channel) startSend(ctx context.Context, send *wire.Send) (*call, error
 		return nil, err
 	}
 	ch.send = *send
+	var reply *call
+	if awaitReply {
+		reply = ch.newCall()
+		ch.send.Await = reply.number
+	}
 	w := ch.begin(wire.KindSend, &ch.send)
+	w.reply = reply
 	w.sender, w.weight = send.From, wire.SendWeight(send.Text)
 	ch.unanswered[w.sender] += w.weight
 	return w, nil
@@ -141,7 +153,7 @@ func (ch *channel) complete(item wire.Item) {
 	}
 	delete(ch.calls, item.Number)
 	if item.Kind == wire.KindError {
-		delete(ch.attachments, item.Number)
+		delete(ch.subscribers, item.Number)
 	}
 	if w.weight > 0 {
 		if left := ch.unanswered[w.sender] - w.weight; left > 0 {
@@ -188,7 +200,7 @@ func (w *call) result(ctx context.Context, answer msgp.Unmarshaler) error {
 }
 
 // start queues a request to a place, unless ctx has ended already.
-func (c *Client) start(ctx context.Context, place wire.Place, kind wire.Kind, body msgp.Marshaler, attachment *Attachment) (*call, error) {
+func (c *Client) start(ctx context.Context, place wire.Place, kind wire.Kind, body msgp.Marshaler, to subscriber) (*call, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -199,7 +211,7 @@ func (c *Client) start(ctx context.Context, place wire.Place, kind wire.Kind, bo
 	if err != nil {
 		return nil, err
 	}
-	return ch.start(kind, body, attachment)
+	return ch.start(kind, body, to)
 }
 
 // request makes a request to a place, and decodes its answer.

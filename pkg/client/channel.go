@@ -21,6 +21,13 @@ const (
 	maxYields = 64
 )
 
+// subscriber is a request that goes on getting items after its answer. Its
+// methods are called with the link's lock held.
+type subscriber interface {
+	take(wire.Item) error
+	lose(cause error)
+}
+
 // channel is the client's end of a link to one partition.
 type channel struct {
 	client       *Client
@@ -48,7 +55,7 @@ type channel struct {
 	send        wire.Send // reused, so that a send allocates nothing here
 	number      uint64
 	calls       map[uint64]*call
-	attachments map[uint64]*Attachment
+	subscribers map[uint64]subscriber
 	unanswered  map[string]int // by sender
 	room        chan struct{}  // closed when a blocked sender should look again
 }
@@ -59,7 +66,7 @@ func openChannel(c *Client, place wire.Place) (*channel, error) {
 		client: c, subject: wire.InSubject(c.tokenID, place.String(), session),
 		opened: time.Now().Round(0), // the wall clock also counts the time that a laptop sleeps
 		wake:   make(chan struct{}, 1), stopped: make(chan struct{}),
-		calls: map[uint64]*call{}, attachments: map[uint64]*Attachment{}, unanswered: map[string]int{},
+		calls: map[uint64]*call{}, subscribers: map[uint64]subscriber{}, unanswered: map[string]int{},
 	}
 	var err error
 	ch.subscription, err = c.conn.Subscribe(wire.OutSubject(c.tokenID, place.String(), session), ch.receive)
@@ -216,13 +223,13 @@ func (ch *channel) dispatch(items []byte) error {
 			return err
 		}
 		items = rest
-		if item.Kind != wire.KindMail && item.Kind != wire.KindDetached {
+		if item.Kind != wire.KindMail && item.Kind != wire.KindOrder && item.Kind != wire.KindDetached {
 			ch.complete(item)
-		} else if attachment := ch.attachments[item.Number]; attachment != nil {
+		} else if to := ch.subscribers[item.Number]; to != nil {
 			if item.Kind == wire.KindDetached {
-				delete(ch.attachments, item.Number)
+				delete(ch.subscribers, item.Number)
 			}
-			if err := attachment.take(item); err != nil {
+			if err := to.take(item); err != nil {
 				return err
 			}
 		}
@@ -261,11 +268,11 @@ func (ch *channel) failLocked(cause error) {
 		waiting.err = cause
 		waiting.done <- struct{}{}
 	}
-	for _, attachment := range ch.attachments {
-		attachment.lose(cause)
+	for _, subscribed := range ch.subscribers {
+		subscribed.lose(cause)
 	}
 	clear(ch.calls)
-	clear(ch.attachments)
+	clear(ch.subscribers)
 	ch.makeRoom()
 	close(ch.stopped)
 }

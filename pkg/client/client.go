@@ -31,6 +31,7 @@ const (
 // Client is a connection to a Comity system. It is safe for concurrent use.
 type Client struct {
 	conn    *nats.Conn
+	token   string
 	tokenID string
 	hello   wire.Hello
 
@@ -64,7 +65,7 @@ func Connect(ctx context.Context, url, token string, opts ...Option) (*Client, e
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{tokenID: tokenID}
+	c := &Client{token: token, tokenID: tokenID}
 	settings := options{nats: []nats.Option{
 		nats.Name("comity client"), nats.Token(token), nats.Timeout(wire.ConnectTimeout),
 		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.PingInterval(3 * time.Second),
@@ -220,6 +221,13 @@ func (c *Client) Close() error {
 	})
 	c.conn.Close()
 	return err
+}
+
+// Abort drops the connection without a word, as a crash would. What is queued
+// may be lost, and attached agents are disconnected only by their silence.
+func (c *Client) Abort() {
+	c.giveUp(nil)
+	c.conn.Close()
 }
 
 // explain adds the connection's trouble, if it has any, to a context's error.

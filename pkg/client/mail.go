@@ -26,8 +26,9 @@ type Message struct {
 	Topic   string
 	ReplyTo ID
 
-	owner *Agent
-	seq   uint64
+	owner   *Agent
+	seq     uint64
+	awaited bool
 }
 
 func (a *Agent) message(mail *wire.Mail) (Message, error) {
@@ -39,7 +40,11 @@ func (a *Agent) message(mail *wire.Mail) (Message, error) {
 }
 
 func (m *Message) ack() *wire.Ack {
-	return &wire.Ack{Address: m.owner.ref.Address, Incarnation: m.owner.ref.Incarnation, Seq: m.seq}
+	ack := &wire.Ack{Address: m.owner.ref.Address, Incarnation: m.owner.ref.Incarnation, Seq: m.seq}
+	if m.awaited {
+		ack.Question = m.ReplyTo
+	}
+	return ack
 }
 
 // Ack takes the message out of its mailbox. It never waits: the acknowledgement

@@ -54,15 +54,20 @@ func (c *Client) Law(ctx context.Context, name string) (Law, error) {
 
 // Laws returns the laws that the token allows, by name and without their source.
 func (c *Client) Laws(ctx context.Context) ([]Law, error) {
-	return list(ctx, c, wire.KindListLaws,
+	return list(ctx, c, wire.KindListLaws, byName,
 		func(page *wire.Laws) []Law { return page.Laws }, func(version Law) string { return version.Name })
 }
 
 // Agents returns the agents that the token covers, by node and then by name.
 func (c *Client) Agents(ctx context.Context) ([]Member, error) {
-	return list(ctx, c, wire.KindListAgents,
-		func(page *wire.Members) []Member { return page.Members }, func(member Member) string { return member.Address })
+	return list(ctx, c, wire.KindListAgents, byName, membersOf, addressOf)
 }
+
+func membersOf(page *wire.Members) []Member { return page.Members }
+
+func addressOf(member Member) string { return member.Address }
+
+func byName(after string) msgp.Marshaler { return &wire.Name{Name: after} }
 
 // TokenSpec describes a token to create.
 type TokenSpec struct {
@@ -113,7 +118,7 @@ func (c *Client) RevokeToken(ctx context.Context, token string) error {
 
 // Tokens returns every token that was created, by id. It is for the operator.
 func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
-	return list(ctx, c, wire.KindListTokens,
+	return list(ctx, c, wire.KindListTokens, byName,
 		func(page *wire.Tokens) []Token { return page.Tokens }, func(token Token) string { return token.ID })
 }
 
@@ -121,11 +126,13 @@ func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
 func list[Entry, Page any, Body interface {
 	*Page
 	msgp.Unmarshaler
-}](ctx context.Context, c *Client, kind wire.Kind, entriesOf func(Body) []Entry, nameOf func(Entry) string) ([]Entry, error) {
+}](ctx context.Context, c *Client, kind wire.Kind, pageAfter func(string) msgp.Marshaler,
+	entriesOf func(Body) []Entry, nameOf func(Entry) string,
+) ([]Entry, error) {
 	var all []Entry
 	for after := ""; ; after = nameOf(all[len(all)-1]) {
 		page := Body(new(Page))
-		if err := c.request(ctx, wire.RegistryPlace, kind, &wire.Name{Name: after}, page); err != nil {
+		if err := c.request(ctx, wire.RegistryPlace, kind, pageAfter(after), page); err != nil {
 			return nil, err
 		}
 		if len(entriesOf(page)) == 0 {

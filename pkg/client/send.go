@@ -34,8 +34,8 @@ const Sage = wire.Sage
 
 // SendOption adds to a message.
 type SendOption struct {
-	topic, key string
-	replyTo    ID
+	topic, key, node, page string
+	replyTo                ID
 }
 
 // WithTopic gives a message a topic.
@@ -50,12 +50,34 @@ func WithReplyTo(id ID) SendOption { return SendOption{replyTo: id} }
 // retries need none.
 func WithKey(key string) SendOption { return SendOption{key: key} }
 
+// OnNode limits a broadcast to one node.
+func OnNode(node string) SendOption { return SendOption{node: node} }
+
+func combine(opts []SendOption) (all SendOption) {
+	for _, opt := range opts {
+		all = SendOption{
+			topic: cmp.Or(opt.topic, all.topic), key: cmp.Or(opt.key, all.key), node: cmp.Or(opt.node, all.node),
+			page: cmp.Or(opt.page, all.page), replyTo: cmp.Or(opt.replyTo, all.replyTo),
+		}
+	}
+	return all
+}
+
 // Send has the agent's law rule on a message, and returns its receipt. One
 // agent's messages to another arrive in the order of the calls.
 //
 // If ctx ends first, the message may still be sent: see [WithKey].
 func (a *Agent) Send(ctx context.Context, to string, message term.Term, opts ...SendOption) (Receipt, error) {
-	w, err := a.startSend(ctx, to, message, opts)
+	options := combine(opts)
+	receipt, err := a.sendOnce(ctx, to, message, options)
+	if err != nil || receipt.Next == "" {
+		return receipt, err
+	}
+	return a.joinPages(ctx, to, message, options, receipt)
+}
+
+func (a *Agent) sendOnce(ctx context.Context, to string, message term.Term, options SendOption) (Receipt, error) {
+	w, err := a.startSend(ctx, to, message, options, false)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -71,8 +93,9 @@ type Pending struct{ call *call }
 
 // SendAsync is [Agent.Send] without the wait for the receipt. It waits only
 // while about a thousand of the agent's messages, or 16 MiB, have no receipt yet.
+// It does not join the pages of a call's answer: see [Receipt.Next].
 func (a *Agent) SendAsync(ctx context.Context, to string, message term.Term, opts ...SendOption) (Pending, error) {
-	w, err := a.startSend(ctx, to, message, opts)
+	w, err := a.startSend(ctx, to, message, combine(opts), false)
 	return Pending{w}, err
 }
 
@@ -92,23 +115,45 @@ func (w *call) receipt() (receipt Receipt, err error) {
 	return receipt, err
 }
 
-func (a *Agent) startSend(ctx context.Context, to string, message term.Term, opts []SendOption) (*call, error) {
-	send := wire.Send{From: a.ref.Address, Incarnation: a.ref.Incarnation, To: wire.Normalize(to)}
-	for _, opt := range opts {
-		send.Topic, send.Key, send.ReplyTo = cmp.Or(opt.topic, send.Topic), cmp.Or(opt.key, send.Key), cmp.Or(opt.replyTo, send.ReplyTo)
+func (a *Agent) newSend(to string, message term.Term, options SendOption) (send wire.Send, err error) {
+	send = wire.Send{
+		From: a.ref.Address, Incarnation: a.ref.Incarnation, To: wire.Normalize(to),
+		Topic: options.topic, Key: options.key, ReplyTo: options.replyTo, Page: options.page,
 	}
-	var err error
-	if send.Text, err = written(message); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(send.CheckSizes(), ctx.Err()); err != nil {
+	send.Text, err = written(message)
+	return send, cmp.Or(err, send.CheckSizes())
+}
+
+func (a *Agent) startSend(ctx context.Context, to string, message term.Term, options SendOption, awaitReply bool) (*call, error) {
+	send, err := a.newSend(to, message, options)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	ch, err := a.client.channel(a.place)
 	if err != nil {
 		return nil, err
 	}
-	return ch.startSend(ctx, &send)
+	return ch.startSend(ctx, &send, awaitReply)
+}
+
+// Tally counts the receipts of a broadcast.
+type Tally = wire.Tally
+
+// Broadcast sends a message to every other agent under this one's law, or with
+// [OnNode] to those of one node. Each is a message of its own, which the law
+// rules on at both ends. With [WithTopic] it skips the agents whose behaviours
+// all filter that topic out.
+//
+// The system does the sending, so it goes on if ctx ends or the program dies.
+// Messages that the agent sends before Broadcast returns may overtake it.
+func (a *Agent) Broadcast(ctx context.Context, message term.Term, opts ...SendOption) (Tally, error) {
+	var tally Tally
+	options := combine(opts)
+	send, err := a.newSend("", message, options)
+	if err == nil {
+		err = a.request(ctx, wire.KindBroadcast, &wire.Broadcast{Send: send, Node: wire.Normalize(options.node)}, &tally)
+	}
+	return tally, err
 }
 
 // written returns the written form of a term that is fit to be a message.

@@ -13,7 +13,7 @@ func New(name string, args ...Term) Term {
 	}
 	if len(args) == 2 && name == ConsName {
 		if tail, ok := args[1].(List); ok {
-			return List(slices.Concat(args[:1], tail))
+			return slices.Concat(List(args[:1]), tail)
 		}
 	}
 	c := newCompound(len(args))

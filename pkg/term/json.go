@@ -91,3 +91,22 @@ func IsJSON(t Term) bool {
 	}
 	return false
 }
+
+// LooseJSON is [JSON], with each part that is not plain JSON given as a string
+// that holds its written form.
+func LooseJSON(t Term) []byte {
+	return jsonStyle.term(make([]byte, 0, 64), loosened(t), clausePriority)
+}
+
+func loosened(t Term) Term {
+	switch t := t.(type) {
+	case List:
+		return List(mapTerms(t, loosened))
+	case Map:
+		return Map(mapFields(t, loosened))
+	}
+	if IsJSON(t) {
+		return t
+	}
+	return Text(t.String())
+}

@@ -25,6 +25,19 @@ func ParseBuilt(text string) (Term, error) {
 	return parseAll(text, MaxBuiltDepth+wrappingDepth)
 }
 
+// ParseBuiltMap is [ParseBuilt] for a map. Empty text is the empty map.
+func ParseBuiltMap(text string) (Map, error) {
+	if text == "" {
+		return nil, nil
+	}
+	parsed, err := ParseBuilt(text)
+	fields, isMap := parsed.(Map)
+	if err == nil && !isMap {
+		err = &SyntaxError{Line: 1, Column: 1, Msg: "expected a map"}
+	}
+	return fields, err
+}
+
 // MustParse is [Parse] for text that is part of a program. It panics on error.
 func MustParse(text string) Term {
 	t, err := Parse(text)

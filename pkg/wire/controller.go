@@ -26,6 +26,13 @@ type Send struct {
 	ReplyTo     ID     `msg:"replyTo,omitzero"`
 	// Key makes a repeat within a day return the first receipt.
 	Key string `msg:"key,omitempty"`
+	// Page, in a call, is the Next of the receipt before. The law sees the same
+	// call for each page.
+	Page string `msg:"page,omitempty"`
+	// Await, if it is set, is a second request's number. The reply to the message
+	// answers that, as a [Mail], and is held out of the mailbox until it is
+	// acknowledged, or that request is cancelled.
+	Await uint64 `msg:"await,omitempty"`
 }
 
 // Status is how a send ended.
@@ -76,6 +83,8 @@ type Receipt struct {
 	Told []string `msg:"told,omitempty"`
 	// Answer is the written answer to a call, as the law delivered it.
 	Answer string `msg:"answer,omitempty"`
+	// Next is set while Answer is one page, and more follow.
+	Next string `msg:"next,omitempty"`
 }
 
 // Mail is a message in a mailbox.
@@ -97,6 +106,8 @@ type Ack struct {
 	// Seq says which message, or ID does where Seq is zero.
 	Seq uint64 `msg:"seq,omitempty"`
 	ID  ID     `msg:"id,omitzero"`
+	// Question is set for a reply that was awaited, and is what it replies to.
+	Question ID `msg:"question,omitzero"`
 }
 
 // Adopt makes a new agent.

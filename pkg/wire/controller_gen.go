@@ -16,8 +16,8 @@ const (
 func (z *Ack) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(4)
-	var zb0001Mask uint8 /* 4 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Incarnation == 0 {
 		zb0001Len--
@@ -30,6 +30,10 @@ func (z *Ack) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.ID.IsZero() {
 		zb0001Len--
 		zb0001Mask |= 0x8
+	}
+	if z.Question.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -55,6 +59,15 @@ func (z *Ack) MarshalMsg(b []byte) (o []byte, err error) {
 			o, err = z.ID.MarshalMsg(o)
 			if err != nil {
 				err = msgp.WrapError(err, "ID")
+				return
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "question"
+			o = append(o, 0xa8, 0x71, 0x75, 0x65, 0x73, 0x74, 0x69, 0x6f, 0x6e)
+			o, err = z.Question.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Question")
 				return
 			}
 		}
@@ -108,6 +121,12 @@ func (z *Ack) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "ID")
 				return
 			}
+		case "question":
+			bts, err = z.Question.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Question")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -122,7 +141,7 @@ func (z *Ack) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Ack) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.Uint64Size + 4 + msgp.Uint64Size + 3 + z.ID.Msgsize()
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.Uint64Size + 4 + msgp.Uint64Size + 3 + z.ID.Msgsize() + 9 + z.Question.Msgsize()
 	return
 }
 
@@ -1466,8 +1485,8 @@ func (z Presence) Msgsize() (s int) {
 func (z *Receipt) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(8)
-	var zb0001Mask uint8 /* 8 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
 	if z.Side == "" {
 		zb0001Len--
@@ -1492,6 +1511,10 @@ func (z *Receipt) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Answer == "" {
 		zb0001Len--
 		zb0001Mask |= 0x80
+	}
+	if z.Next == "" {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1540,6 +1563,11 @@ func (z *Receipt) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "answer"
 			o = append(o, 0xa6, 0x61, 0x6e, 0x73, 0x77, 0x65, 0x72)
 			o = msgp.AppendString(o, z.Answer)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "next"
+			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+			o = msgp.AppendString(o, z.Next)
 		}
 	}
 	return
@@ -1636,6 +1664,12 @@ func (z *Receipt) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Answer")
 				return
 			}
+		case "next":
+			z.Next, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Next")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1654,7 +1688,7 @@ func (z *Receipt) Msgsize() (s int) {
 	for za0001 := range z.Told {
 		s += msgp.StringPrefixSize + len(z.Told[za0001])
 	}
-	s += 7 + msgp.StringPrefixSize + len(z.Answer)
+	s += 7 + msgp.StringPrefixSize + len(z.Answer) + 5 + msgp.StringPrefixSize + len(z.Next)
 	return
 }
 
@@ -1662,8 +1696,8 @@ func (z *Receipt) Msgsize() (s int) {
 func (z *Send) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
 	if z.Incarnation == 0 {
 		zb0001Len--
@@ -1680,6 +1714,14 @@ func (z *Send) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Key == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.Page == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Await == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1718,6 +1760,16 @@ func (z *Send) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "key"
 			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
 			o = msgp.AppendString(o, z.Key)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "page"
+			o = append(o, 0xa4, 0x70, 0x61, 0x67, 0x65)
+			o = msgp.AppendString(o, z.Page)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "await"
+			o = append(o, 0xa5, 0x61, 0x77, 0x61, 0x69, 0x74)
+			o = msgp.AppendUint64(o, z.Await)
 		}
 	}
 	return
@@ -1787,6 +1839,18 @@ func (z *Send) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Key")
 				return
 			}
+		case "page":
+			z.Page, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Page")
+				return
+			}
+		case "await":
+			z.Await, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Await")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1801,7 +1865,7 @@ func (z *Send) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Send) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.From) + 4 + msgp.Uint64Size + 3 + msgp.StringPrefixSize + len(z.To) + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Topic) + 8 + z.ReplyTo.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Key)
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.From) + 4 + msgp.Uint64Size + 3 + msgp.StringPrefixSize + len(z.To) + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Topic) + 8 + z.ReplyTo.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Key) + 5 + msgp.StringPrefixSize + len(z.Page) + 6 + msgp.Uint64Size
 	return
 }
 

@@ -7,17 +7,20 @@ type Kind uint8
 
 // Requests from a client to a controller, each with its body and its answer.
 const (
-	KindSend     Kind = 1  // Send; Receipt
-	KindAck      Kind = 2  // Ack; None, and no answer when the number is zero
-	KindAdopt    Kind = 3  // Adopt; AgentInfo
-	KindRemove   Kind = 4  // AgentRef; None
-	KindAttach   Kind = 5  // Attach; Attachment, and later a Detached item
-	KindDetach   Kind = 6  // Detach; None
-	KindFetch    Kind = 7  // Fetch; Mails
-	KindCancel   Kind = 8  // None; ends the Fetch of that number, which then answers
-	KindDescribe Kind = 9  // AgentRef; AgentInfo
-	KindInspect  Kind = 10 // Inspect; Terms, in parts
-	KindRetry    Kind = 11 // AgentRef; None
+	KindSend        Kind = 1  // Send; Receipt
+	KindAck         Kind = 2  // Ack; None, and no answer when the number is zero
+	KindAdopt       Kind = 3  // Adopt; AgentInfo
+	KindRemove      Kind = 4  // AgentRef; None
+	KindAttach      Kind = 5  // Attach; Attachment, and later a Detached item
+	KindDetach      Kind = 6  // Detach; None
+	KindFetch       Kind = 7  // Fetch; Mails
+	KindCancel      Kind = 8  // None; ends the Fetch, which then answers, or the wait for a reply, of that number
+	KindDescribe    Kind = 9  // AgentRef; AgentInfo
+	KindInspect     Kind = 10 // Inspect; Terms, in parts
+	KindRetry       Kind = 11 // AgentRef; None
+	KindBroadcast   Kind = 12 // Broadcast; Tally
+	KindGetSpace    Kind = 13 // AgentRef; Space
+	KindChangeSpace Kind = 14 // Space; None
 )
 
 // Requests from a client to the registry.
@@ -29,6 +32,12 @@ const (
 	KindRevokeToken Kind = 36 // Name; None
 	KindListTokens  Kind = 37 // Name, to start after; Tokens
 	KindListAgents  Kind = 38 // Name, to start after; Members
+	KindQuery       Kind = 39 // Query; Answer
+	KindHost        Kind = 40 // Host; Attachment, and later Order items and a Detached item
+	KindUnhost      Kind = 41 // Detach, with a node's name; None
+	KindFinish      Kind = 42 // Finish; no answer
+	KindReport      Kind = 43 // Member; None
+	KindListHosted  Kind = 44 // Hosted; Members
 )
 
 // Items from a service to a client. The number is the request's.
@@ -37,19 +46,22 @@ const (
 	KindPart     Kind = 65 // the same body as the Answer that will follow
 	KindError    Kind = 66 // Error
 	KindMail     Kind = 67 // Mail; the number is the Attach's
-	KindDetached Kind = 68 // Detached; the number is the Attach's
+	KindDetached Kind = 68 // Detached; the number is the Attach's or the Host's
+	KindOrder    Kind = 69 // Order; the number is the Host's
 )
 
 // Items between partitions. They have no number.
 const (
-	KindEnvelope Kind = 96  // Envelope
-	KindOutcome  Kind = 97  // Outcome
-	KindReply    Kind = 98  // Reply
-	KindMember   Kind = 99  // Member
-	KindLaw      Kind = 100 // Law
-	KindToken    Kind = 101 // Token
-	KindEcho     Kind = 102 // Echo
-	KindEchoed   Kind = 103 // Echo
+	KindEnvelope   Kind = 96  // Envelope
+	KindOutcome    Kind = 97  // Outcome
+	KindReply      Kind = 98  // Reply
+	KindMember     Kind = 99  // Member
+	KindLaw        Kind = 100 // Law
+	KindToken      Kind = 101 // Token
+	KindEcho       Kind = 102 // Echo
+	KindEchoed     Kind = 103 // Echo
+	KindErrand     Kind = 104 // Errand, to a controller and back
+	KindRecipients Kind = 105 // Recipients, to the registry and back
 )
 
 // AppendItem appends an item: its kind, its request's number and its body, as

@@ -22,6 +22,10 @@ type Origin struct {
 	Key string `msg:"key,omitempty"`
 	// Weight is the [SendWeight] that the receipt frees.
 	Weight int `msg:"weight,omitempty"`
+	// Page is the one that a call asks for.
+	Page string `msg:"page,omitempty"`
+	// Broadcast, if it is set, is the one whose tally the receipt goes to.
+	Broadcast uint64 `msg:"broadcast,omitempty"`
 }
 
 // Chain is the series of events that one send, deadline or change of presence
@@ -54,6 +58,8 @@ type Envelope struct {
 	// InException says that an exception's ruling forwarded it, so that its
 	// failure is only recorded.
 	InException bool `msg:"inException,omitempty"`
+	// LawReply says that a law, and not an actor, chose ReplyTo.
+	LawReply bool `msg:"lawReply,omitempty"`
 }
 
 // Outcome tells the origin's controller what became of a forwarded message.
@@ -72,8 +78,10 @@ type Outcome struct {
 // Reply is a service's answer to a call.
 type Reply struct {
 	// Call is the call, with its text replaced by ok(Request,Result) or
-	// error(Request,Why).
+	// error(Request,Why). For observed(What,Change) it has no id.
 	Call Envelope `msg:"call"`
+	// Next asks for the page that follows.
+	Next string `msg:"next,omitempty"`
 }
 
 // Echo holds back a client's answer. The partition that gets one returns it,
@@ -84,4 +92,34 @@ type Echo struct {
 	Answer []byte `msg:"answer"`
 	// Everywhere asks that it visit every controller partition in turn.
 	Everywhere bool `msg:"everywhere,omitempty"`
+}
+
+// Asker is who awaits the registry's answer to a request: an agent's call, or
+// else the operator's.
+type Asker struct {
+	Request  string    `msg:"request"`
+	Call     *Envelope `msg:"call,omitempty"`
+	Operator Caller    `msg:"operator,omitzero"`
+}
+
+// Errand has a controller describe an agent, or remove it, for the registry.
+type Errand struct {
+	Asker  Asker    `msg:"asker"`
+	Agent  AgentRef `msg:"agent"`
+	Remove bool     `msg:"remove,omitempty"`
+	// Info comes back set if the agent was there.
+	Info *AgentInfo `msg:"info,omitempty"`
+}
+
+// Recipients asks the registry for a page of a broadcast's addressees.
+type Recipients struct {
+	Sender Origin `msg:"sender"`
+	Law    string `msg:"law"`
+	Node   string `msg:"node,omitempty"`
+	Topic  string `msg:"topic,omitempty"`
+	After  string `msg:"after,omitempty"`
+	// Addresses come back set, with the last agent that was looked at, or with
+	// no Through if that was the last of all.
+	Addresses []string `msg:"addresses,omitempty"`
+	Through   string   `msg:"through,omitempty"`
 }

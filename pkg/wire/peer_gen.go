@@ -7,6 +7,157 @@ import (
 )
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Asker) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(3)
+	var zb0001Mask uint8 /* 3 bits */
+	_ = zb0001Mask
+	if z.Call == nil {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Operator.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "request"
+		o = append(o, 0xa7, 0x72, 0x65, 0x71, 0x75, 0x65, 0x73, 0x74)
+		o = msgp.AppendString(o, z.Request)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "call"
+			o = append(o, 0xa4, 0x63, 0x61, 0x6c, 0x6c)
+			if z.Call == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Call.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Call")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "operator"
+			o = append(o, 0xa8, 0x6f, 0x70, 0x65, 0x72, 0x61, 0x74, 0x6f, 0x72)
+			// map header, size 2
+			// string "link"
+			o = append(o, 0x82, 0xa4, 0x6c, 0x69, 0x6e, 0x6b)
+			o = msgp.AppendUint64(o, z.Operator.Link)
+			// string "n"
+			o = append(o, 0xa1, 0x6e)
+			o = msgp.AppendUint64(o, z.Operator.Number)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Asker) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "request":
+			z.Request, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Request")
+				return
+			}
+		case "call":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Call = nil
+			} else {
+				if z.Call == nil {
+					z.Call = new(Envelope)
+				}
+				bts, err = z.Call.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Call")
+					return
+				}
+			}
+		case "operator":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Operator")
+				return
+			}
+			for zb0002 > 0 {
+				zb0002--
+				field, bts, err = msgp.ReadMapKeyZC(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Operator")
+					return
+				}
+				switch msgp.UnsafeString(field) {
+				case "link":
+					z.Operator.Link, bts, err = msgp.ReadUint64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Operator", "Link")
+						return
+					}
+				case "n":
+					z.Operator.Number, bts, err = msgp.ReadUint64Bytes(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Operator", "Number")
+						return
+					}
+				default:
+					bts, err = msgp.Skip(bts)
+					if err != nil {
+						err = msgp.WrapError(err, "Operator")
+						return
+					}
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Asker) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Request) + 5
+	if z.Call == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Call.Msgsize()
+	}
+	s += 9 + 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z Caller) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 2
@@ -221,8 +372,8 @@ func (z *Echo) Msgsize() (s int) {
 func (z *Envelope) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(14)
-	var zb0001Mask uint16 /* 14 bits */
+	zb0001Len := uint32(15)
+	var zb0001Mask uint16 /* 15 bits */
 	_ = zb0001Mask
 	if z.Topic == "" {
 		zb0001Len--
@@ -239,6 +390,10 @@ func (z *Envelope) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.InException == false {
 		zb0001Len--
 		zb0001Mask |= 0x2000
+	}
+	if z.LawReply == false {
+		zb0001Len--
+		zb0001Mask |= 0x4000
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -320,6 +475,11 @@ func (z *Envelope) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "inException"
 			o = append(o, 0xab, 0x69, 0x6e, 0x45, 0x78, 0x63, 0x65, 0x70, 0x74, 0x69, 0x6f, 0x6e)
 			o = msgp.AppendBool(o, z.InException)
+		}
+		if (zb0001Mask & 0x4000) == 0 { // if not omitted
+			// string "lawReply"
+			o = append(o, 0xa8, 0x6c, 0x61, 0x77, 0x52, 0x65, 0x70, 0x6c, 0x79)
+			o = msgp.AppendBool(o, z.LawReply)
 		}
 	}
 	return
@@ -456,6 +616,12 @@ func (z *Envelope) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "InException")
 				return
 			}
+		case "lawReply":
+			z.LawReply, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "LawReply")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -470,7 +636,139 @@ func (z *Envelope) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Envelope) Msgsize() (s int) {
-	s = 1 + 3 + z.ID.Msgsize() + 5 + msgp.StringPrefixSize + len(z.From) + 3 + msgp.StringPrefixSize + len(z.To) + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Topic) + 8 + z.ReplyTo.Msgsize() + 7 + z.Origin.Msgsize() + 6 + z.Cause.Msgsize() + 6 + 1 + 5 + z.Chain.Root.Msgsize() + 6 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Law) + 8 + msgp.StringPrefixSize + len(z.LawHash) + 6 + msgp.StringPrefixSize + len(z.Attrs) + 5 + msgp.Int64Size + 12 + msgp.BoolSize
+	s = 1 + 3 + z.ID.Msgsize() + 5 + msgp.StringPrefixSize + len(z.From) + 3 + msgp.StringPrefixSize + len(z.To) + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Topic) + 8 + z.ReplyTo.Msgsize() + 7 + z.Origin.Msgsize() + 6 + z.Cause.Msgsize() + 6 + 1 + 5 + z.Chain.Root.Msgsize() + 6 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Law) + 8 + msgp.StringPrefixSize + len(z.LawHash) + 6 + msgp.StringPrefixSize + len(z.Attrs) + 5 + msgp.Int64Size + 12 + msgp.BoolSize + 9 + msgp.BoolSize
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *Errand) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Remove == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Info == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "asker"
+		o = append(o, 0xa5, 0x61, 0x73, 0x6b, 0x65, 0x72)
+		o, err = z.Asker.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Asker")
+			return
+		}
+		// string "agent"
+		o = append(o, 0xa5, 0x61, 0x67, 0x65, 0x6e, 0x74)
+		o, err = z.Agent.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Agent")
+			return
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "remove"
+			o = append(o, 0xa6, 0x72, 0x65, 0x6d, 0x6f, 0x76, 0x65)
+			o = msgp.AppendBool(o, z.Remove)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "info"
+			o = append(o, 0xa4, 0x69, 0x6e, 0x66, 0x6f)
+			if z.Info == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Info.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Info")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Errand) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "asker":
+			bts, err = z.Asker.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Asker")
+				return
+			}
+		case "agent":
+			bts, err = z.Agent.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Agent")
+				return
+			}
+		case "remove":
+			z.Remove, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Remove")
+				return
+			}
+		case "info":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Info = nil
+			} else {
+				if z.Info == nil {
+					z.Info = new(AgentInfo)
+				}
+				bts, err = z.Info.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Info")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Errand) Msgsize() (s int) {
+	s = 1 + 6 + z.Asker.Msgsize() + 6 + z.Agent.Msgsize() + 7 + msgp.BoolSize + 5
+	if z.Info == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Info.Msgsize()
+	}
 	return
 }
 
@@ -478,8 +776,8 @@ func (z *Envelope) Msgsize() (s int) {
 func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(5)
-	var zb0001Mask uint8 /* 5 bits */
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
 	_ = zb0001Mask
 	if z.Caller.IsZero() {
 		zb0001Len--
@@ -492,6 +790,14 @@ func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Weight == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x10
+	}
+	if z.Page == "" {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Broadcast == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x40
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -524,6 +830,16 @@ func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "weight"
 			o = append(o, 0xa6, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74)
 			o = msgp.AppendInt(o, z.Weight)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "page"
+			o = append(o, 0xa4, 0x70, 0x61, 0x67, 0x65)
+			o = msgp.AppendString(o, z.Page)
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "broadcast"
+			o = append(o, 0xa9, 0x62, 0x72, 0x6f, 0x61, 0x64, 0x63, 0x61, 0x73, 0x74)
+			o = msgp.AppendUint64(o, z.Broadcast)
 		}
 	}
 	return
@@ -606,6 +922,18 @@ func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Weight")
 				return
 			}
+		case "page":
+			z.Page, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Page")
+				return
+			}
+		case "broadcast":
+			z.Broadcast, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Broadcast")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -620,7 +948,7 @@ func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Origin) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.Uint64Size + 7 + 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + msgp.IntSize
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.Uint64Size + 7 + 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Page) + 10 + msgp.Uint64Size
 	return
 }
 
@@ -773,15 +1101,202 @@ func (z *Outcome) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
+func (z *Recipients) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(7)
+	var zb0001Mask uint8 /* 7 bits */
+	_ = zb0001Mask
+	if z.Node == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Topic == "" {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.After == "" {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Addresses == nil {
+		zb0001Len--
+		zb0001Mask |= 0x20
+	}
+	if z.Through == "" {
+		zb0001Len--
+		zb0001Mask |= 0x40
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "sender"
+		o = append(o, 0xa6, 0x73, 0x65, 0x6e, 0x64, 0x65, 0x72)
+		o, err = z.Sender.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Sender")
+			return
+		}
+		// string "law"
+		o = append(o, 0xa3, 0x6c, 0x61, 0x77)
+		o = msgp.AppendString(o, z.Law)
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "node"
+			o = append(o, 0xa4, 0x6e, 0x6f, 0x64, 0x65)
+			o = msgp.AppendString(o, z.Node)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "topic"
+			o = append(o, 0xa5, 0x74, 0x6f, 0x70, 0x69, 0x63)
+			o = msgp.AppendString(o, z.Topic)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "after"
+			o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
+			o = msgp.AppendString(o, z.After)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "addresses"
+			o = append(o, 0xa9, 0x61, 0x64, 0x64, 0x72, 0x65, 0x73, 0x73, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Addresses)))
+			for za0001 := range z.Addresses {
+				o = msgp.AppendString(o, z.Addresses[za0001])
+			}
+		}
+		if (zb0001Mask & 0x40) == 0 { // if not omitted
+			// string "through"
+			o = append(o, 0xa7, 0x74, 0x68, 0x72, 0x6f, 0x75, 0x67, 0x68)
+			o = msgp.AppendString(o, z.Through)
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *Recipients) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "sender":
+			bts, err = z.Sender.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Sender")
+				return
+			}
+		case "law":
+			z.Law, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Law")
+				return
+			}
+		case "node":
+			z.Node, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Node")
+				return
+			}
+		case "topic":
+			z.Topic, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Topic")
+				return
+			}
+		case "after":
+			z.After, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "After")
+				return
+			}
+		case "addresses":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Addresses")
+				return
+			}
+			if cap(z.Addresses) >= int(zb0002) {
+				z.Addresses = (z.Addresses)[:zb0002]
+			} else {
+				z.Addresses = make([]string, zb0002)
+			}
+			for za0001 := range z.Addresses {
+				z.Addresses[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Addresses", za0001)
+					return
+				}
+			}
+		case "through":
+			z.Through, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Through")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *Recipients) Msgsize() (s int) {
+	s = 1 + 7 + z.Sender.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Law) + 5 + msgp.StringPrefixSize + len(z.Node) + 6 + msgp.StringPrefixSize + len(z.Topic) + 6 + msgp.StringPrefixSize + len(z.After) + 10 + msgp.ArrayHeaderSize
+	for za0001 := range z.Addresses {
+		s += msgp.StringPrefixSize + len(z.Addresses[za0001])
+	}
+	s += 8 + msgp.StringPrefixSize + len(z.Through)
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *Reply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 1
-	// string "call"
-	o = append(o, 0x81, 0xa4, 0x63, 0x61, 0x6c, 0x6c)
-	o, err = z.Call.MarshalMsg(o)
-	if err != nil {
-		err = msgp.WrapError(err, "Call")
-		return
+	// check for omitted fields
+	zb0001Len := uint32(2)
+	var zb0001Mask uint8 /* 2 bits */
+	_ = zb0001Mask
+	if z.Next == "" {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "call"
+		o = append(o, 0xa4, 0x63, 0x61, 0x6c, 0x6c)
+		o, err = z.Call.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Call")
+			return
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "next"
+			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
+			o = msgp.AppendString(o, z.Next)
+		}
 	}
 	return
 }
@@ -810,6 +1325,12 @@ func (z *Reply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Call")
 				return
 			}
+		case "next":
+			z.Next, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Next")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -824,6 +1345,6 @@ func (z *Reply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Reply) Msgsize() (s int) {
-	s = 1 + 5 + z.Call.Msgsize()
+	s = 1 + 5 + z.Call.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Next)
 	return
 }

@@ -63,9 +63,12 @@ type Tokens struct {
 // Member is an agent as the registry knows it. A controller reports one when
 // it joins, and again when it has left.
 type Member struct {
-	Address string `msg:"address"`
-	Law     string `msg:"law"`
-	Left    bool   `msg:"left,omitempty"`
+	Address     string `msg:"address"`
+	Law         string `msg:"law"`
+	Left        bool   `msg:"left,omitempty"`
+	Incarnation uint64 `msg:"inc,omitempty"`
+	// Report is set for an agent that a node hosts.
+	Report *Report `msg:"report,omitempty"`
 }
 
 // Members is a page of agents, by node and then name. An empty page is the last.

@@ -246,15 +246,23 @@ func (z *Laws) Msgsize() (s int) {
 }
 
 // MarshalMsg implements msgp.Marshaler
-func (z Member) MarshalMsg(b []byte) (o []byte, err error) {
+func (z *Member) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(3)
-	var zb0001Mask uint8 /* 3 bits */
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
 	_ = zb0001Mask
 	if z.Left == false {
 		zb0001Len--
 		zb0001Mask |= 0x4
+	}
+	if z.Incarnation == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Report == nil {
+		zb0001Len--
+		zb0001Mask |= 0x10
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -271,6 +279,24 @@ func (z Member) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "left"
 			o = append(o, 0xa4, 0x6c, 0x65, 0x66, 0x74)
 			o = msgp.AppendBool(o, z.Left)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "inc"
+			o = append(o, 0xa3, 0x69, 0x6e, 0x63)
+			o = msgp.AppendUint64(o, z.Incarnation)
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "report"
+			o = append(o, 0xa6, 0x72, 0x65, 0x70, 0x6f, 0x72, 0x74)
+			if z.Report == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Report.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Report")
+					return
+				}
+			}
 		}
 	}
 	return
@@ -316,6 +342,29 @@ func (z *Member) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Left")
 				return
 			}
+		case "inc":
+			z.Incarnation, bts, err = msgp.ReadUint64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Incarnation")
+				return
+			}
+		case "report":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Report = nil
+			} else {
+				if z.Report == nil {
+					z.Report = new(Report)
+				}
+				bts, err = z.Report.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Report")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -329,8 +378,13 @@ func (z *Member) UnmarshalMsg(bts []byte) (o []byte, err error) {
 }
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
-func (z Member) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.StringPrefixSize + len(z.Law) + 5 + msgp.BoolSize
+func (z *Member) Msgsize() (s int) {
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.StringPrefixSize + len(z.Law) + 5 + msgp.BoolSize + 4 + msgp.Uint64Size + 7
+	if z.Report == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Report.Msgsize()
+	}
 	return
 }
 
@@ -342,30 +396,10 @@ func (z *Members) MarshalMsg(b []byte) (o []byte, err error) {
 	o = append(o, 0x81, 0xa7, 0x6d, 0x65, 0x6d, 0x62, 0x65, 0x72, 0x73)
 	o = msgp.AppendArrayHeader(o, uint32(len(z.Members)))
 	for za0001 := range z.Members {
-		// check for omitted fields
-		zb0002Len := uint32(3)
-		var zb0002Mask uint8 /* 3 bits */
-		_ = zb0002Mask
-		if z.Members[za0001].Left == false {
-			zb0002Len--
-			zb0002Mask |= 0x4
-		}
-		// variable map header, size zb0002Len
-		o = append(o, 0x80|uint8(zb0002Len))
-
-		// skip if no fields are to be emitted
-		if zb0002Len != 0 {
-			// string "address"
-			o = append(o, 0xa7, 0x61, 0x64, 0x64, 0x72, 0x65, 0x73, 0x73)
-			o = msgp.AppendString(o, z.Members[za0001].Address)
-			// string "law"
-			o = append(o, 0xa3, 0x6c, 0x61, 0x77)
-			o = msgp.AppendString(o, z.Members[za0001].Law)
-			if (zb0002Mask & 0x4) == 0 { // if not omitted
-				// string "left"
-				o = append(o, 0xa4, 0x6c, 0x65, 0x66, 0x74)
-				o = msgp.AppendBool(o, z.Members[za0001].Left)
-			}
+		o, err = z.Members[za0001].MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Members", za0001)
+			return
 		}
 	}
 	return
@@ -410,49 +444,10 @@ func (z *Members) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				z.Members = make([]Member, zb0002)
 			}
 			for za0001 := range z.Members {
-				var zb0003 uint32
-				zb0003, bts, err = msgp.ReadMapHeaderBytes(bts)
+				bts, err = z.Members[za0001].UnmarshalMsg(bts)
 				if err != nil {
 					err = msgp.WrapError(err, "Members", za0001)
 					return
-				}
-				if zb0003 > zcd01470blimitMaps {
-					err = msgp.ErrLimitExceeded
-					return
-				}
-				for zb0003 > 0 {
-					zb0003--
-					field, bts, err = msgp.ReadMapKeyZC(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Members", za0001)
-						return
-					}
-					switch msgp.UnsafeString(field) {
-					case "address":
-						z.Members[za0001].Address, bts, err = msgp.ReadStringBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Members", za0001, "Address")
-							return
-						}
-					case "law":
-						z.Members[za0001].Law, bts, err = msgp.ReadStringBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Members", za0001, "Law")
-							return
-						}
-					case "left":
-						z.Members[za0001].Left, bts, err = msgp.ReadBoolBytes(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Members", za0001, "Left")
-							return
-						}
-					default:
-						bts, err = msgp.Skip(bts)
-						if err != nil {
-							err = msgp.WrapError(err, "Members", za0001)
-							return
-						}
-					}
 				}
 			}
 		default:
@@ -471,7 +466,7 @@ func (z *Members) UnmarshalMsg(bts []byte) (o []byte, err error) {
 func (z *Members) Msgsize() (s int) {
 	s = 1 + 8 + msgp.ArrayHeaderSize
 	for za0001 := range z.Members {
-		s += 1 + 8 + msgp.StringPrefixSize + len(z.Members[za0001].Address) + 4 + msgp.StringPrefixSize + len(z.Members[za0001].Law) + 5 + msgp.BoolSize
+		s += z.Members[za0001].Msgsize()
 	}
 	return
 }

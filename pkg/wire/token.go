@@ -1,9 +1,13 @@
 package wire
 
 import (
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -34,6 +38,49 @@ func TokenID(secret string) (string, error) {
 
 // IsTokenID reports whether id has the form of a token's id.
 func IsTokenID(id string) bool { return isPlainWord(id) }
+
+// narrowMark parts a narrowed token's id. No issued id has a capital letter.
+const narrowMark = "X"
+
+// Narrowing is the one agent that a narrowed token is for.
+type Narrowing struct {
+	Partition   uint16
+	Incarnation uint64
+}
+
+// NarrowedID returns the id of a token that is derived from another.
+func NarrowedID(parentID string, to Narrowing) string {
+	return fmt.Sprint(parentID, narrowMark, to.Partition, narrowMark, to.Incarnation)
+}
+
+// NarrowedSecret returns the token with a [NarrowedID]. Whoever has the parent
+// can make it, and the registry can check it, with nothing stored.
+func NarrowedSecret(parentDigest []byte, id string) string {
+	mac := hmac.New(sha256.New, parentDigest)
+	mac.Write([]byte(id))
+	return tokenPrefix + id + "_" + hex.EncodeToString(mac.Sum(nil)[:20])
+}
+
+// IssuedID returns the id of the issued token that an id is, or is derived from.
+func IssuedID(id string) string {
+	issued, _, _ := strings.Cut(id, narrowMark)
+	return issued
+}
+
+// NarrowingOf reports whether an id is a narrowed token's, and to what. A
+// malformed one is narrowed to no agent.
+func NarrowingOf(id string) (to Narrowing, narrowed bool) {
+	_, rest, narrowed := strings.Cut(id, narrowMark)
+	if !narrowed {
+		return to, false
+	}
+	first, second, _ := strings.Cut(rest, narrowMark)
+	if partition, err := strconv.ParseUint(first, 10, 16); err == nil {
+		to.Partition = uint16(partition)
+		to.Incarnation, _ = strconv.ParseUint(second, 10, 64)
+	}
+	return to, true
+}
 
 // Digest returns what is stored in place of a token.
 func Digest(secret string) []byte {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/comity/comity/internal/agent"
 	"github.com/comity/comity/internal/spelling"
 	"github.com/comity/comity/pkg/law"
 	"github.com/comity/comity/pkg/term"
@@ -76,13 +75,18 @@ func (c *Controller) loadToken(token *wire.Token) (err error) {
 		c.grants[token.ID] = g
 	}
 	g.Token = *token
-	g.attrs, err = agent.ParseAttrs(token.Attrs)
+	g.attrs, err = term.ParseBuiltMap(token.Attrs)
 	return err
 }
 
+var errNarrowed = wire.ErrForbidden.Withf("this token is narrowed to one agent, and can act only as that agent")
+
 // Admit reports whether a token may use this partition.
 func (c *Controller) Admit(tokenID string) error {
-	g := c.grants[tokenID]
+	g := c.grants[wire.IssuedID(tokenID)]
+	if only, narrowed := wire.NarrowingOf(tokenID); narrowed && only.Partition != c.tx.Place().Index {
+		return errNarrowed
+	}
 	if g == nil {
 		// The broker knew the token, so its node is in another partition.
 		return wire.ErrForbidden.Withf("token %s does not cover that agent's node", tokenID)
@@ -103,6 +107,12 @@ func (c *Controller) find(r request, ref wire.AgentRef) (*seat, error) {
 		return nil, err
 	}
 	s := c.seats[ref.Address]
+	if r.narrowed && (s == nil || s.agent.Incarnation != r.only.Incarnation) {
+		if ref.Incarnation == r.only.Incarnation {
+			return nil, wire.ErrUnknownAgent.Withf("the agent that this token is for has left")
+		}
+		return nil, errNarrowed
+	}
 	if s == nil {
 		if err := wire.CheckAgentAddress(ref.Address); err != nil {
 			return nil, err
@@ -115,25 +125,41 @@ func (c *Controller) find(r request, ref wire.AgentRef) (*seat, error) {
 	return s, r.grant.MustAllow(s.community.name)
 }
 
-// actAs is find for a request that acts. The agent takes on the token that acts
-// for it, so that no token can borrow another's attributes or quota.
+// named is find for a request whose body is only the agent.
+func (c *Controller) named(r request) (*seat, error) {
+	var ref wire.AgentRef
+	if err := r.Decode(&ref); err != nil {
+		return nil, err
+	}
+	return c.find(r, ref)
+}
+
+// actAs is find for a request that acts.
 func (c *Controller) actAs(r request, ref wire.AgentRef) (*seat, error) {
 	s, err := c.find(r, ref)
-	if err == nil && s.grant != r.grant && !r.grant.IsOperator() {
-		s.countAgainstGrant(-1)
-		s.grant = r.grant
-		s.countAgainstGrant(1)
-		s.store()
-		c.spend(r.grant)
+	if err == nil {
+		s.bind(r.grant)
 	}
 	return s, err
+}
+
+// bind has the agent take on the token that acts for it, so that no token can
+// borrow another's attributes or quota.
+func (s *seat) bind(g *grant) {
+	if s.grant != g && !g.IsOperator() {
+		s.countAgainstGrant(-1)
+		s.grant = g
+		s.countAgainstGrant(1)
+		s.store()
+		s.controller.spend(g)
+	}
 }
 
 func (s *seat) countAgainstGrant(sign int) {
 	used := &s.grant.used
 	used.Agents += sign
 	used.Obligations += sign * (s.agent.Bags[wire.Obligations].Len() + s.agent.Bags[wire.ParkedObligations].Len())
-	used.Waits += sign * len(s.waits)
+	used.Waits += sign * (len(s.waits) + len(s.questions))
 	used.Keys += sign * len(s.keys)
 }
 

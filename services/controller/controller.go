@@ -18,9 +18,6 @@ import (
 	"github.com/comity/comity/pkg/wire"
 )
 
-// DefaultMaxState is the default for [Config.MaxState].
-const DefaultMaxState = 2 << 30
-
 // Config is what a process's controllers share.
 type Config struct {
 	Partitions int
@@ -47,6 +44,7 @@ type Controller struct {
 	seats       map[string]*seat
 	sessions    map[uint64]*session // by link
 	deadlines   map[*term.Entry]*obligation
+	broadcasts  map[*seat][]*broadcast // oldest first
 	usage       usage
 
 	// local are forwarded messages that have yet to arrive in this partition.
@@ -74,24 +72,26 @@ type usage struct {
 
 // New returns an empty controller that acts through tx.
 func New(tx *partition.Tx, config Config) *Controller {
-	if config.MaxState == 0 {
-		config.MaxState = DefaultMaxState
-	}
 	return &Controller{
 		config: config, tx: tx, ruler: agent.NewRuler(tx.NewID),
 		gauges: config.Metrics.gaugesFor(tx.Place()), voidLog: rate.NewLimiter(5, 50), key: make([]byte, 0, 64),
 		communities: map[string]*community{}, grants: map[string]*grant{wire.OperatorID: operatorGrant()},
 		seats: map[string]*seat{}, sessions: map[uint64]*session{}, deadlines: map[*term.Entry]*obligation{},
+		broadcasts: map[*seat][]*broadcast{},
 	}
 }
 
-// Start hands attached actors their unacknowledged mail again.
+// Start hands attached actors their unacknowledged mail again, and takes up
+// the broadcasts.
 func (c *Controller) Start() {
 	c.restoring, c.oldDetours = nil, c.tx.PostMark()
 	for _, session := range c.sessions {
 		for s := range session.attached {
 			s.handOver()
 		}
+	}
+	for _, broadcasts := range c.broadcasts {
+		broadcasts[0].advance()
 	}
 	c.finishInput()
 }
@@ -102,7 +102,8 @@ func (c *Controller) Stop() { c.gauges.set(0, 0, usage{}) }
 // Serve takes a client's request.
 func (c *Controller) Serve(from *partition.Link, item wire.Item) error {
 	defer c.finishInput()
-	r := request{Item: item, link: from, grant: c.grants[from.TokenID()]}
+	r := request{Item: item, link: from, grant: c.grants[wire.IssuedID(from.TokenID())]}
+	r.only, r.narrowed = wire.NarrowingOf(from.TokenID())
 	if err := r.grant.Check(c.tx.Now()); err != nil {
 		return err
 	}
@@ -128,6 +129,12 @@ func (c *Controller) Serve(from *partition.Link, item wire.Item) error {
 		return c.describe(r)
 	case wire.KindInspect:
 		return c.inspect(r)
+	case wire.KindBroadcast:
+		return c.startBroadcast(r)
+	case wire.KindGetSpace:
+		return c.getSpace(r)
+	case wire.KindChangeSpace:
+		return c.changeSpace(r)
 	case wire.KindRetry:
 		return c.retry(r)
 	default:
@@ -145,6 +152,10 @@ func (c *Controller) Receive(from wire.Place, item wire.Item) error {
 		return wire.Handle(item, c.receiveOutcome)
 	case wire.KindReply:
 		return wire.Handle(item, c.receiveReply)
+	case wire.KindErrand:
+		return wire.Handle(item, c.runErrand)
+	case wire.KindRecipients:
+		return wire.Handle(item, c.receiveRecipients)
 	case wire.KindLaw:
 		return wire.Handle(item, c.putLaw)
 	case wire.KindToken:
@@ -176,6 +187,9 @@ type request struct {
 	wire.Item
 	link  *partition.Link
 	grant *grant
+	// only is the one agent of a narrowed token.
+	only     wire.Narrowing
+	narrowed bool
 }
 
 func (r request) caller() wire.Caller { return wire.Caller{Link: r.link.ID(), Number: r.Number} }

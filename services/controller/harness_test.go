@@ -93,11 +93,10 @@ func (w *world) send(from *client.Agent, to, text string, want client.Status, op
 	return receipt
 }
 
-func (w *world) refused(from *client.Agent, to, text, reason string) client.Receipt {
+func (w *world) refused(from *client.Agent, to, text, reason string) {
 	w.t.Helper()
 	receipt := w.send(from, to, text, client.Refused)
 	w.same("the reason", []string{receipt.Reason}, []string{reason})
-	return receipt
 }
 
 // mail checks that a mailbox holds just these, and empties it.

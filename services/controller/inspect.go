@@ -6,11 +6,7 @@ import "github.com/comity/comity/pkg/wire"
 const pageSize = 512 << 10
 
 func (c *Controller) describe(r request) error {
-	var ref wire.AgentRef
-	if err := r.Decode(&ref); err != nil {
-		return err
-	}
-	s, err := c.find(r, ref)
+	s, err := c.named(r)
 	if err == nil {
 		c.tx.Send(r.link, wire.KindAnswer, r.Number, s.info())
 	}

@@ -10,19 +10,22 @@ import (
 )
 
 // deliver stores a ruling's mail, and passes it to whoever is waiting.
-func (s *seat) deliver(mails []wire.Mail) {
+func (s *seat) deliver(mails []wire.Mail, lawReply bool) {
 	if len(mails) == 0 {
 		return
 	}
-	tx := s.controller.tx
+	tx, kept := s.controller.tx, false
 	for i := range mails {
 		mail := &mails[i]
 		mail.Seq = tx.Serial()
-		s.keepMail(mail)
-		tx.Put(s.mailKey(mail), mail)
+		if s.questions == nil || !s.reserve(mail, lawReply) {
+			s.keepMail(mail)
+			tx.Put(s.mailKey(mail), mail)
+			kept = true
+		}
 	}
 	s.handOver()
-	for len(s.waits) > 0 {
+	for kept && len(s.waits) > 0 {
 		s.waits[len(s.waits)-1].answer()
 	}
 }
@@ -51,6 +54,10 @@ func (c *Controller) acknowledge(r request) error {
 		return err
 	}
 	switch mail := s.mailbox.find(ack.Seq, ack.ID); {
+	case !ack.Question.IsZero():
+		if q := s.questions[ack.Question]; q != nil && q.record.Reply != nil {
+			q.forget()
+		}
 	case mail != nil:
 		if s.actor != nil && mail.Seq <= s.actor.cursor {
 			s.actor.handed--
@@ -121,6 +128,8 @@ func (s *seat) addWait(caller wire.Caller, fetch wire.Fetch) {
 func (c *Controller) cancel(r request) {
 	if w := c.session(r.link.ID()).waits[r.Number]; w != nil {
 		w.answer()
+	} else if q := c.session(r.link.ID()).questions[r.Number]; q != nil {
+		q.release(nil)
 	}
 }
 

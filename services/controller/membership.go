@@ -1,6 +1,9 @@
 package controller
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/comity/comity/pkg/term"
@@ -11,6 +14,9 @@ func (c *Controller) adopt(r request) error {
 	var adoption wire.Adopt
 	if err := r.Decode(&adoption); err != nil {
 		return err
+	}
+	if r.narrowed {
+		return errNarrowed
 	}
 	if err := c.mayAdopt(r.grant, adoption.Address); err != nil {
 		return err
@@ -26,7 +32,7 @@ func (c *Controller) adopt(r request) error {
 
 	s := c.addSeat(adoption.Address, c.tx.Serial(), members, r.grant)
 	s.store()
-	c.tx.Post(wire.RegistryPlace, wire.KindMember, &wire.Member{Address: adoption.Address, Law: members.name})
+	c.tx.Post(wire.RegistryPlace, wire.KindMember, &wire.Member{Address: adoption.Address, Law: members.name, Incarnation: s.agent.Incarnation})
 	if refusal := c.ruler.Adopt(s, args); refusal != "" {
 		c.answerAfterRegistry(r, wire.KindError,
 			wire.ErrRefused.Withf("the law %s refused to adopt %s: %s", members.name, adoption.Address, refusal))
@@ -85,14 +91,10 @@ func (c *Controller) answerAfterRegistry(r request, kind wire.Kind, body msgp.Ma
 
 // operatorsAgent returns the agent of a request that only the operator may make.
 func (c *Controller) operatorsAgent(r request, action string) (*seat, error) {
-	var ref wire.AgentRef
-	if err := r.Decode(&ref); err != nil {
-		return nil, err
-	}
-	if !r.grant.IsOperator() {
+	if !r.grant.IsOperator() || r.narrowed {
 		return nil, wire.ErrForbidden.Withf("only the operator may %s", action)
 	}
-	return c.find(r, ref)
+	return c.named(r)
 }
 
 func (c *Controller) remove(r request) error {
@@ -100,17 +102,46 @@ func (c *Controller) remove(r request) error {
 	if err != nil {
 		return err
 	}
-	id := c.tx.NewID()
-	s.noteUnruled(id, wire.ID{}, "removed")
-	s.leave(id)
+	s.remove(wire.ID{})
 	c.answerAfterRegistry(r, wire.KindAnswer, &wire.None{})
 	return nil
+}
+
+func (s *seat) remove(cause wire.ID) {
+	id := s.controller.tx.NewID()
+	s.noteUnruled(id, cause, "removed")
+	s.leave(id)
+}
+
+// runErrand describes or removes an agent for a call to sage.
+func (c *Controller) runErrand(errand *wire.Errand) error {
+	if s := c.seatOf(&wire.Origin{Address: errand.Agent.Address, Incarnation: errand.Agent.Incarnation}); s != nil {
+		errand.Info = s.info()
+		if errand.Remove {
+			s.remove(cmp.Or(errand.Asker.Call, &wire.Envelope{}).ID)
+		}
+	}
+	c.tx.Post(wire.RegistryPlace, wire.KindErrand, errand)
+	return nil
+}
+
+func (s *seat) gone() *wire.Error {
+	return wire.ErrGone.Withf("%s has left its community", s.agent.Address())
 }
 
 // leave deletes all of the agent, and frees its name.
 func (s *seat) leave(cause wire.ID) {
 	c, address := s.controller, s.agent.Address()
-	gone := wire.ErrGone.Withf("%s has left its community", address)
+	gone := s.gone()
+	for _, q := range s.questions {
+		q.release(gone)
+	}
+	for _, b := range slices.Backward(slices.Clone(c.broadcasts[s])) {
+		b.end(wire.KindError, gone)
+	}
+	for name := range s.values() {
+		s.storeValue(name, "")
+	}
 	if s.actor != nil {
 		s.endAttachment(gone, &wire.Mail{Seq: c.tx.Serial(), ID: c.tx.NewID(), From: wire.FromController, Text: "outOfCommunity"})
 	}

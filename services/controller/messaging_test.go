@@ -114,7 +114,7 @@ func TestAQuitIsVisibleOnceItsReceiptIsOut(t *testing.T) {
 			quit(a)
 			members, err := w.Operator.Agents(w.ctx)
 			w.must(err)
-			w.same("the agents", []string{fmt.Sprint(members)}, []string{"[{bob@hq test false}]"})
+			w.same("the agents", []string{fmt.Sprint(len(members), " ", members[0].Address)}, []string{"1 bob@hq"})
 		}
 	})
 }

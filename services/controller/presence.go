@@ -16,14 +16,15 @@ const maxHandedSize = 8 << 20
 
 // session is what depends on one client's link.
 type session struct {
-	attached map[*seat]struct{}
-	waits    map[uint64]*wait // by request
+	attached  map[*seat]struct{}
+	waits     map[uint64]*wait // by request
+	questions map[uint64]*question
 }
 
 func (c *Controller) session(link uint64) *session {
 	found := c.sessions[link]
 	if found == nil {
-		found = &session{attached: map[*seat]struct{}{}, waits: map[uint64]*wait{}}
+		found = &session{attached: map[*seat]struct{}{}, waits: map[uint64]*wait{}, questions: map[uint64]*question{}}
 		c.sessions[link] = found
 	}
 	return found
@@ -114,6 +115,9 @@ func (c *Controller) Lost(link *partition.Link) {
 	}
 	for _, w := range lost.waits {
 		w.fail(wire.ErrSilent)
+	}
+	for _, number := range slices.Sorted(maps.Keys(lost.questions)) {
+		lost.questions[number].release(wire.ErrSilent)
 	}
 	byAge := func(a, b *seat) int { return cmp.Compare(a.agent.Incarnation, b.agent.Incarnation) }
 	for _, s := range slices.SortedFunc(maps.Keys(lost.attached), byAge) {

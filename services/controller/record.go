@@ -26,3 +26,29 @@ type keyRecord struct {
 	Receipt *wire.Receipt `msg:"receipt,omitempty"`
 	Repeats []wire.Caller `msg:"repeats,omitempty"`
 }
+
+// questionRecord is a wait for the reply to a message.
+type questionRecord struct {
+	ID        wire.ID     `msg:"id"`
+	Caller    wire.Caller `msg:"caller"`
+	Addressee string      `msg:"addressee"`
+	// Reply is set from when it comes until it is acknowledged.
+	Reply *wire.Mail `msg:"reply,omitempty"`
+}
+
+// broadcastRecord is the part of a broadcast that does not change.
+type broadcastRecord struct {
+	Caller  wire.Caller    `msg:"caller"`
+	Token   string         `msg:"token"`
+	Request wire.Broadcast `msg:"request"`
+}
+
+// progressRecord is how far a broadcast has come.
+type progressRecord struct {
+	// After is the last agent that was dealt with, and Listed says that all are.
+	After  string `msg:"after"`
+	Listed bool   `msg:"listed,omitempty"`
+	// Open counts the messages that have no receipt yet.
+	Open  int        `msg:"open"`
+	Tally wire.Tally `msg:"tally"`
+}

@@ -8,6 +8,84 @@ import (
 )
 
 // MarshalMsg implements msgp.Marshaler
+func (z *broadcastRecord) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// map header, size 3
+	// string "caller"
+	o = append(o, 0x83, 0xa6, 0x63, 0x61, 0x6c, 0x6c, 0x65, 0x72)
+	o, err = z.Caller.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Caller")
+		return
+	}
+	// string "token"
+	o = append(o, 0xa5, 0x74, 0x6f, 0x6b, 0x65, 0x6e)
+	o = msgp.AppendString(o, z.Token)
+	// string "request"
+	o = append(o, 0xa7, 0x72, 0x65, 0x71, 0x75, 0x65, 0x73, 0x74)
+	o, err = z.Request.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Request")
+		return
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *broadcastRecord) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "caller":
+			bts, err = z.Caller.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Caller")
+				return
+			}
+		case "token":
+			z.Token, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Token")
+				return
+			}
+		case "request":
+			bts, err = z.Request.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Request")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *broadcastRecord) Msgsize() (s int) {
+	s = 1 + 7 + z.Caller.Msgsize() + 6 + msgp.StringPrefixSize + len(z.Token) + 8 + z.Request.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *keyRecord) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
@@ -151,6 +229,230 @@ func (z *keyRecord) Msgsize() (s int) {
 	s += 8 + msgp.ArrayHeaderSize
 	for za0001 := range z.Repeats {
 		s += z.Repeats[za0001].Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *progressRecord) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Listed == false {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "after"
+		o = append(o, 0xa5, 0x61, 0x66, 0x74, 0x65, 0x72)
+		o = msgp.AppendString(o, z.After)
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "listed"
+			o = append(o, 0xa6, 0x6c, 0x69, 0x73, 0x74, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Listed)
+		}
+		// string "open"
+		o = append(o, 0xa4, 0x6f, 0x70, 0x65, 0x6e)
+		o = msgp.AppendInt(o, z.Open)
+		// string "tally"
+		o = append(o, 0xa5, 0x74, 0x61, 0x6c, 0x6c, 0x79)
+		o, err = z.Tally.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Tally")
+			return
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *progressRecord) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "after":
+			z.After, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "After")
+				return
+			}
+		case "listed":
+			z.Listed, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Listed")
+				return
+			}
+		case "open":
+			z.Open, bts, err = msgp.ReadIntBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Open")
+				return
+			}
+		case "tally":
+			bts, err = z.Tally.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Tally")
+				return
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *progressRecord) Msgsize() (s int) {
+	s = 1 + 6 + msgp.StringPrefixSize + len(z.After) + 7 + msgp.BoolSize + 5 + msgp.IntSize + 6 + z.Tally.Msgsize()
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
+func (z *questionRecord) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Reply == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "id"
+		o = append(o, 0xa2, 0x69, 0x64)
+		o, err = z.ID.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "ID")
+			return
+		}
+		// string "caller"
+		o = append(o, 0xa6, 0x63, 0x61, 0x6c, 0x6c, 0x65, 0x72)
+		o, err = z.Caller.MarshalMsg(o)
+		if err != nil {
+			err = msgp.WrapError(err, "Caller")
+			return
+		}
+		// string "addressee"
+		o = append(o, 0xa9, 0x61, 0x64, 0x64, 0x72, 0x65, 0x73, 0x73, 0x65, 0x65)
+		o = msgp.AppendString(o, z.Addressee)
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "reply"
+			o = append(o, 0xa5, 0x72, 0x65, 0x70, 0x6c, 0x79)
+			if z.Reply == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Reply.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Reply")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *questionRecord) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "id":
+			bts, err = z.ID.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "ID")
+				return
+			}
+		case "caller":
+			bts, err = z.Caller.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Caller")
+				return
+			}
+		case "addressee":
+			z.Addressee, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Addressee")
+				return
+			}
+		case "reply":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Reply = nil
+			} else {
+				if z.Reply == nil {
+					z.Reply = new(wire.Mail)
+				}
+				bts, err = z.Reply.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Reply")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *questionRecord) Msgsize() (s int) {
+	s = 1 + 3 + z.ID.Msgsize() + 7 + z.Caller.Msgsize() + 10 + msgp.StringPrefixSize + len(z.Addressee) + 6
+	if z.Reply == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Reply.Msgsize()
 	}
 	return
 }

@@ -125,17 +125,24 @@ func (c *Controller) settle(m *agent.Message, fate *agent.Fate, relayed bool) {
 	c.conclude(&m.Origin, &fate.Receipt, relayed)
 }
 
-// receiveReply has the caller's law rule on a service's answer.
+// receiveReply has the caller's law rule on a service's answer, or on what it
+// has observed.
 func (c *Controller) receiveReply(reply *wire.Reply) error {
 	answer := reply.Call
 	answer.From, answer.To, answer.Cause, answer.Attrs, answer.Hops = answer.To, answer.Origin.Address, answer.ID, "", 0
+	if answer.ID.IsZero() {
+		answer.ID = c.tx.NewID()
+		answer.Chain.Root = answer.ID
+	}
 	m, err := agent.Open(&answer)
 	if err != nil {
 		return err
 	}
 	var fate agent.Fate
 	if s := c.seatOf(&m.Origin); s != nil {
-		fate = c.ruler.Answer(s, &m)
+		if fate = c.ruler.Answer(s, &m); fate.Receipt.Status == wire.Delivered {
+			fate.Receipt.Next = reply.Next
+		}
 	} else {
 		fate = c.missAgent(&m)
 	}

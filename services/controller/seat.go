@@ -17,9 +17,11 @@ type seat struct {
 	community  *community
 	grant      *grant
 
-	mailbox mailbox
-	waits   []*wait
-	keys    map[string]*keyed
+	mailbox   mailbox
+	waits     []*wait
+	keys      map[string]*keyed
+	questions map[wire.ID]*question
+	space     *space
 
 	presence wire.Presence
 	actor    *actor // nil unless attached
@@ -77,7 +79,7 @@ func (s *seat) Apply(effects *agent.Effects) {
 	if effects.HopsChanged {
 		s.storeHops()
 	}
-	s.deliver(effects.Mail)
+	s.deliver(effects.Mail, effects.LawReply)
 	for i := range effects.Forwards {
 		c.route(s, &effects.Forwards[i])
 	}

@@ -31,7 +31,12 @@ func (c *Controller) send(r request) error {
 	}
 	m.Origin = wire.Origin{
 		Address: s.agent.Address(), Incarnation: s.agent.Incarnation,
-		Caller: r.caller(), Key: send.Key, Weight: wire.SendWeight(send.Text),
+		Caller: r.caller(), Key: send.Key, Weight: wire.SendWeight(send.Text), Page: send.Page,
+	}
+	if send.Await != 0 {
+		if err := s.mayAsk(r, send); err != nil {
+			return err
+		}
 	}
 	if send.Key != "" {
 		if repeated, err := s.useKey(m); repeated || err != nil {
@@ -41,6 +46,9 @@ func (c *Controller) send(r request) error {
 	s.unanswered += m.Origin.Weight
 	if fate := c.ruler.Send(s, m); fate.Receipt.Status != 0 {
 		c.conclude(&m.Origin, &fate.Receipt, false)
+	}
+	if send.Await != 0 {
+		s.await(wire.Caller{Link: r.link.ID(), Number: send.Await}, m)
 	}
 	return nil
 }
@@ -71,6 +79,12 @@ func parseTerm(text string) (term.Term, error) {
 // receipt goes by way of the registry, which must show that first.
 func (c *Controller) conclude(origin *wire.Origin, receipt *wire.Receipt, relayed bool) {
 	if origin.Caller.IsZero() {
+		return
+	}
+	if origin.Broadcast != 0 {
+		if b := c.broadcastOf(origin); b != nil {
+			b.count(receipt)
+		}
 		return
 	}
 	c.receipt = *receipt

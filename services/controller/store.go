@@ -21,10 +21,13 @@ const (
 // The byte after a seat's key, for its parts. Bytes 0 to 2 are the aspects,
 // each followed by an entry's Seq.
 const (
-	hopsPart = 'h'
-	keyPart  = 'k' // by key
-	mailPart = 'm' // by Seq
-	waitPart = 'w' // by link and request
+	broadcastPart = 'b' // by id, and then 0 for its record or 1 for its progress
+	hopsPart      = 'h'
+	keyPart       = 'k' // by key
+	mailPart      = 'm' // by Seq
+	questionPart  = 'q' // by message id
+	spacePart     = 's' // by name
+	waitPart      = 'w' // by link and request
 )
 
 var errStrayRecord = errors.New("it belongs to nothing that is stored")
@@ -122,6 +125,16 @@ func (s *seat) restorePart(part byte, name string, item wire.Item) error {
 		s.agent.Restore(wire.Aspect(part), entry)
 		s.keepEntry(wire.Aspect(part), entry)
 		return nil
+	case broadcastPart:
+		return s.restoreBroadcast(number, rest, item)
+	case questionPart:
+		return wire.Handle(item, func(record *questionRecord) error {
+			s.addQuestion(record)
+			return nil
+		})
+	case spacePart:
+		s.setValue(name, string(item.Body))
+		return nil
 	case hopsPart:
 		s.agent.Hops, _ = binary.Varint(item.Body)
 		return nil
@@ -143,4 +156,18 @@ func (s *seat) restorePart(part byte, name string, item wire.Item) error {
 		})
 	}
 	return errStrayRecord
+}
+
+func (s *seat) restoreBroadcast(id uint64, part string, item wire.Item) error {
+	if part == "\x00" {
+		return wire.Handle(item, func(record *broadcastRecord) error {
+			_, err := s.addBroadcast(id, record)
+			return err
+		})
+	}
+	b := s.controller.broadcastOf(&wire.Origin{Address: s.agent.Address(), Incarnation: s.agent.Incarnation, Broadcast: id})
+	if b == nil {
+		return errStrayRecord
+	}
+	return item.Decode(&b.progress)
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/comity/comity/pkg/term"
 )
 
-func (w *world) adopt(c *client.Client, address, law string) *client.Agent {
+func (w *world) adopt(c *client.Client, address string) *client.Agent {
 	w.t.Helper()
-	a, err := c.Adopt(w.ctx, address, law)
+	a, err := c.Adopt(w.ctx, address, "")
 	w.must(err)
 	return a
 }
@@ -22,7 +22,7 @@ func TestATokenCoversOnlyItsNodeAndLaws(t *testing.T) {
 		w.Adopt(bob, law)
 		w.Adopt("lax@local", "open")
 		node := w.Connect(w.Token(client.TokenSpec{Node: "local", Laws: []string{law}}))
-		a := w.adopt(node, alice, "")
+		a := w.adopt(node, alice)
 		w.send(a, bob, "ping(1)", client.Delivered)
 
 		for _, other := range []string{bob, "lax@local"} {
@@ -46,7 +46,7 @@ func TestAOneAgentTokenAdoptsOnce(t *testing.T) {
 	one := w.Connect(w.Token(client.TokenSpec{Agent: alice, Laws: []string{law}}))
 	_, err := one.Adopt(w.ctx, "other@local", "")
 	w.fails(err, client.ErrForbidden)
-	w.send(w.adopt(one, alice, ""), bob, "leave", client.Handled)
+	w.send(w.adopt(one, alice), bob, "leave", client.Handled)
 	w.Restart(0)
 	_, err = one.Adopt(w.ctx, alice, "")
 	w.fails(err, client.ErrForbidden)
@@ -67,7 +67,7 @@ func TestAttributesAreThoseOfTheTokenThatActs(t *testing.T) {
 		_, err := w.Operator.Adopt(w.ctx, alice, law)
 		w.fails(err, client.ErrRefused)
 
-		a, b := w.adopt(boss, alice, ""), w.adopt(other, bob, "")
+		a, b := w.adopt(boss, alice), w.adopt(other, bob)
 		w.refused(clerk.Agent(alice), bob, "order", "noRule")
 		w.send(a, bob, "order", client.Delivered)
 		w.mail(b, "by(boss,order)")
@@ -81,7 +81,7 @@ func TestARevokedOrExpiredTokenDoesNoMore(t *testing.T) {
 	law := w.law(presenceLaw)
 	revoked := w.Token(client.TokenSpec{Node: "local", Laws: []string{law}})
 	expiring := w.Token(client.TokenSpec{Node: "hq", Laws: []string{law}, TTL: time.Hour})
-	actor, b := w.attach(w.adopt(w.Connect(revoked), alice, "")), w.adopt(w.Connect(expiring), bob, "")
+	actor, b := w.attach(w.adopt(w.Connect(revoked), alice)), w.adopt(w.Connect(expiring), bob)
 
 	w.must(w.Operator.RevokeToken(w.ctx, revoked))
 	w.send(b, alice, "secret", client.Delivered)
@@ -109,7 +109,7 @@ func TestQuotas(t *testing.T) {
 	node := w.Connect(w.Token(client.TokenSpec{
 		Node: "local", Laws: []string{law}, Quota: client.Quota{Agents: 2, Obligations: 1, Waits: 1, Keys: 1},
 	}))
-	a, other := w.adopt(node, alice, ""), w.adopt(node, "other@local", "")
+	a, other := w.adopt(node, alice), w.adopt(node, "other@local")
 	w.send(a, bob, "wait", client.Handled, client.WithKey("first"))
 	waits := make(chan error, 2)
 	for range 2 {
@@ -130,7 +130,7 @@ func TestQuotas(t *testing.T) {
 	w.fails(err, client.ErrLimit)
 
 	w.must(w.Operator.Agent(alice).Remove(w.ctx))
-	w.adopt(node, "third@local", "")
+	w.adopt(node, "third@local")
 	w.send(other, bob, "wait", client.Handled, client.WithKey("second"))
 	w.send(other, bob, "hi", client.Handled)
 	w.must(<-waits)

@@ -45,9 +45,14 @@ func (g *Gate) Check(ctx context.Context, secret string, now int64) (*wire.Token
 	}
 	for {
 		g.mu.Lock()
-		token, isOpen, opened := g.tokens[id], g.tokens != nil, g.opened
+		token, isOpen, opened := g.tokens[wire.IssuedID(id)], g.tokens != nil, g.opened
 		g.mu.Unlock()
 		if isOpen {
+			if token != nil && token.ID != id {
+				narrowed := *token
+				narrowed.ID, narrowed.Digest = id, wire.Digest(wire.NarrowedSecret(token.Digest, id))
+				token = &narrowed
+			}
 			if token == nil || subtle.ConstantTimeCompare(token.Digest, wire.Digest(secret)) != 1 {
 				return nil, wire.ErrUnauthorized
 			}

@@ -5,71 +5,60 @@ import (
 	"strings"
 
 	"github.com/tidwall/btree"
-	"github.com/tinylib/msgp/msgp"
 
 	"github.com/comity/comity/internal/spelling"
 	"github.com/comity/comity/pkg/wire"
 )
 
-// nodeEnd sorts before every character of a name, so that a node's agents are together.
-const nodeEnd = " "
+// The registry is a [query.Network].
 
-// memberKey orders agents by node and then by name.
-func memberKey(address string) string {
-	name, node, _ := strings.Cut(address, "@")
-	return node + nodeEnd + name
-}
-
-func addressOf(key string) string {
-	node, name, _ := strings.Cut(key, nodeEnd)
-	return name + "@" + node
-}
-
-func (r *Registry) addMember(key, lawName string) {
-	if version, ok := r.laws.Get(lawName); ok {
-		lawName = version.Name // one copy for all its members
-	}
-	r.members.Set(key, lawName)
-	r.countOnNode(key, 1)
-}
-
-func (r *Registry) countOnNode(key string, change int) {
-	node, _, _ := strings.Cut(key, nodeEnd)
-	if count, _ := r.nodes.Get(node); count+change > 0 {
-		r.nodes.Set(node, count+change)
-	} else {
-		r.nodes.Delete(node)
+// Nodes yields the nodes from a name on.
+func (r *Registry) Nodes(from string) iter.Seq[*wire.NodeInfo] {
+	return func(yield func(*wire.NodeInfo) bool) {
+		r.nodes.Ascend(from, func(_ string, n *node) bool { return yield(&n.record.Info) })
 	}
 }
 
-func (r *Registry) updateMember(member *wire.Member) error {
-	key := memberKey(member.Address)
-	record := append([]byte{memberRecords}, key...)
-	if member.Left {
-		r.members.Delete(key)
-		r.countOnNode(key, -1)
-		r.tx.Delete(record)
-	} else {
-		r.addMember(key, member.Law)
-		r.tx.PutBytes(record, []byte(member.Law))
+// Agents yields a node's agents from a name on.
+func (r *Registry) Agents(node, from string) iter.Seq2[string, []wire.Behavior] {
+	return func(yield func(string, []wire.Behavior) bool) {
+		prefix := node + nodeEnd
+		r.members.Ascend(prefix+from, func(key string, m member) bool {
+			name, onNode := strings.CutPrefix(key, prefix)
+			return onNode && yield(name, m.behaviors())
+		})
 	}
-	return nil
 }
 
-// listMembers lists the agents that the token covers.
-func (r *Registry) listMembers(token *wire.Token, after string) (msgp.Marshaler, error) {
-	var page wire.Members
-	prefix := ""
-	if !token.IsOperator() {
-		prefix = wire.Node(token.Scope()) + nodeEnd
+func (m member) behaviors() []wire.Behavior {
+	if m.report == nil {
+		return nil
 	}
-	r.members.Ascend(max(prefix, memberKey(after)), func(key, lawName string) bool {
-		if address := addressOf(key); address != after && token.CoversAddress(address) && token.CoversLaw(lawName) {
-			page.Members = append(page.Members, wire.Member{Address: address, Law: lawName})
+	return m.report.Behaviors
+}
+
+// NodesNear yields the nodes on both sides of a name.
+func (r *Registry) NodesNear(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		around(&r.nodes, name)(func(key string, _ *node) bool { return yield(key) })
+	}
+}
+
+// AgentsNear yields a node's agents on both sides of a name.
+func (r *Registry) AgentsNear(node, name string) iter.Seq[string] {
+	return r.membersNear(node, name, "")
+}
+
+// membersNear is AgentsNear within one law, unless that is empty.
+func (r *Registry) membersNear(node, name, lawName string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		prefix := node + nodeEnd
+		for key, m := range around(&r.members, prefix+name) {
+			if other, onNode := strings.CutPrefix(key, prefix); onNode && (lawName == "" || m.law == lawName) && !yield(other) {
+				return
+			}
 		}
-		return strings.HasPrefix(key, prefix) && len(page.Members) < pageLength
-	})
-	return &page, nil
+	}
 }
 
 // relay passes an outcome on to its origin, with the nearest name if its
@@ -89,24 +78,12 @@ func (r *Registry) relay(outcome *wire.Outcome) error {
 // It tries the names on the likeliest node, and then the same name on other nodes.
 func (r *Registry) nearest(address, lawName string) string {
 	name, node, _ := strings.Cut(address, "@")
-	isMember := func(key string) bool {
-		theirs, _ := r.members.Get(key)
-		return theirs == lawName
-	}
-	likeliest, _ := spelling.Nearest(node, keysAround(&r.nodes, node))
-	prefix := likeliest + nodeEnd
-	similar, ok := spelling.Nearest(name, func(yield func(string) bool) {
-		for key, theirs := range around(&r.members, prefix+name) {
-			if other, onNode := strings.CutPrefix(key, prefix); onNode && theirs == lawName && !yield(other) {
-				return
-			}
-		}
-	})
-	if ok {
+	likeliest, _ := spelling.Nearest(node, r.NodesNear(node))
+	if similar, ok := spelling.Nearest(name, r.membersNear(likeliest, name, lawName)); ok {
 		return similar + "@" + likeliest
 	}
-	for other := range around(&r.nodes, node) {
-		if isMember(other + nodeEnd + name) {
+	for other := range r.NodesNear(node) {
+		if m, _ := r.members.Get(other + nodeEnd + name); m.law == lawName {
 			return name + "@" + other
 		}
 	}
@@ -127,11 +104,5 @@ func around[V any](entries *btree.Map[string, V], pivot string) iter.Seq2[string
 				return wanted && left > 0
 			})
 		}
-	}
-}
-
-func keysAround[V any](entries *btree.Map[string, V], pivot string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		around(entries, pivot)(func(key string, _ V) bool { return yield(key) })
 	}
 }

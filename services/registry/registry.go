@@ -1,10 +1,12 @@
-// Package registry is the service at the address sage. It keeps laws, tokens
-// and the names of agents, and hands laws and tokens down to the controllers.
+// Package registry is the service at the address sage. It keeps laws and tokens,
+// which it hands down to the controllers, and knows the network: its nodes,
+// agents, behaviours and offers.
 //
 // It is a state machine that internal/partition runs. It imports no other service.
 package registry
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -12,15 +14,21 @@ import (
 	"github.com/tinylib/msgp/msgp"
 
 	"github.com/comity/comity/internal/partition"
+	"github.com/comity/comity/pkg/term"
 	"github.com/comity/comity/pkg/wire"
 )
 
 // The first byte of a record's key.
 const (
-	foundedRecord = 'F' // every controller has the default law
-	lawRecords    = 'L' // every version, by serial
-	memberRecords = 'M' // by memberKey
-	tokenRecords  = 'T' // by id
+	countRecords   = 'C' // the number of a community's last watched change, by law
+	foundedRecord  = 'F' // every controller has the default law
+	lawRecords     = 'L' // every version, by serial
+	memberRecords  = 'M' // by memberKey
+	nodeRecords    = 'N' // by name
+	orderRecords   = 'O' // by id
+	offerRecords   = 'S' // by serial
+	tokenRecords   = 'T' // by id
+	watcherRecords = 'W' // each one's law, by address
 )
 
 // A page of a list ends at this size or this length.
@@ -32,6 +40,8 @@ const (
 // Config is what a registry needs.
 type Config struct {
 	Partitions int
+	// MaxState bounds the reports and offers, in bytes.
+	MaxState int64
 	// DefaultLaw is put when the system first starts.
 	DefaultLaw wire.Law
 	// Gate is kept up to date for as long as the registry runs.
@@ -43,21 +53,31 @@ type Registry struct {
 	config Config
 	tx     *partition.Tx
 
-	founded bool
-	laws    btree.Map[string, *wire.Law] // the current versions
-	tokens  btree.Map[string, *wire.Token]
-	members btree.Map[string, string] // each one's law, by memberKey
-	nodes   btree.Map[string, int]    // how many agents each has
+	founded  bool
+	laws     btree.Map[string, *wire.Law] // the current versions
+	tokens   btree.Map[string, *wire.Token]
+	members  btree.Map[string, member] // by memberKey
+	nodes    btree.Map[string, *node]
+	hosted   map[string]*node
+	orders   map[uint64]*node  // that has each
+	watches  map[string]*watch // by law
+	offers   term.Bag
+	offersBy map[string][]*term.Entry // by address
+	size     int64                    // of the reports and offers
 }
 
 // New returns an empty registry that acts through tx.
 func New(tx *partition.Tx, config Config) *Registry {
-	return &Registry{config: config, tx: tx}
+	return &Registry{
+		config: config, tx: tx, hosted: map[string]*node{}, orders: map[uint64]*node{},
+		watches: map[string]*watch{}, offersBy: map[string][]*term.Entry{},
+	}
 }
 
 // Restore takes one stored record.
 func (r *Registry) Restore(key string, value []byte) error {
 	item := wire.Item{Body: value}
+	number, _ := partition.CutNumber(key[1:])
 	switch key[0] {
 	case foundedRecord:
 		r.founded = true
@@ -73,7 +93,19 @@ func (r *Registry) Restore(key string, value []byte) error {
 			return nil
 		})
 	case memberRecords:
-		r.addMember(key[1:], string(value))
+		return wire.Handle(item, r.keepMember)
+	case nodeRecords:
+		return wire.Handle(item, r.keepNode)
+	case orderRecords:
+		return wire.Handle(item, func(record *orderRecord) error { return r.keepOrder(number, record) })
+	case offerRecords:
+		_, err := r.keepOffer(number, string(value))
+		return err
+	case countRecords:
+		r.watchOf(key[1:]).number, _ = binary.Uvarint(value)
+		return nil
+	case watcherRecords:
+		r.watchOf(string(value)).watchers.Insert(key[1:])
 		return nil
 	default:
 		return errors.New("the registry has no such kind of record")
@@ -105,10 +137,12 @@ func (r *Registry) token(id string) *wire.Token {
 }
 
 // Admit reports whether a token is good.
-func (r *Registry) Admit(tokenID string) error { return r.token(tokenID).Check(r.tx.Now()) }
-
-// Lost does nothing: no state of the registry depends on a client's link.
-func (r *Registry) Lost(*partition.Link) {}
+func (r *Registry) Admit(tokenID string) error {
+	if _, narrowed := wire.NarrowingOf(tokenID); narrowed {
+		return wire.ErrForbidden.Withf("this token is narrowed to one agent, and cannot use the registry except by that agent's calls")
+	}
+	return r.token(tokenID).Check(r.tx.Now())
+}
 
 // request is a client's item, and who sent it.
 type request struct {
@@ -116,6 +150,8 @@ type request struct {
 	link  *partition.Link
 	token *wire.Token
 }
+
+func (q request) caller() wire.Caller { return wire.Caller{Link: q.link.ID(), Number: q.Number} }
 
 // Serve takes a client's request.
 func (r *Registry) Serve(from *partition.Link, item wire.Item) error {
@@ -130,11 +166,23 @@ func (r *Registry) Serve(from *partition.Link, item wire.Item) error {
 		return r.query(q, r.listLaws)
 	case wire.KindListAgents:
 		return r.query(q, r.listMembers)
+	case wire.KindListHosted:
+		return r.listHosted(q)
+	case wire.KindHost:
+		return r.host(q)
+	case wire.KindUnhost:
+		return r.unhost(q)
+	case wire.KindFinish:
+		return r.finishOrder(q)
+	case wire.KindReport:
+		return r.takeReport(q)
 	}
 	if !q.token.IsOperator() {
-		return wire.ErrForbidden.Withf("only the operator may put laws and manage tokens")
+		return wire.ErrForbidden.Withf("only the operator may put laws, manage tokens, and ask sage without an agent")
 	}
 	switch item.Kind {
+	case wire.KindQuery:
+		return r.takeQuery(q)
 	case wire.KindPutLaw:
 		return r.putLaw(q)
 	case wire.KindCreateToken:
@@ -165,7 +213,11 @@ func (r *Registry) Receive(from wire.Place, item wire.Item) error {
 	case wire.KindMember:
 		return wire.Handle(item, r.updateMember)
 	case wire.KindEnvelope:
-		return wire.Handle(item, func(call *wire.Envelope) error { return r.answerCall(from, call) })
+		return wire.Handle(item, r.takeCall)
+	case wire.KindErrand:
+		return wire.Handle(item, r.finishErrand)
+	case wire.KindRecipients:
+		return wire.Handle(item, func(page *wire.Recipients) error { return r.listRecipients(from, page) })
 	case wire.KindOutcome:
 		return wire.Handle(item, r.relay)
 	case wire.KindEcho:

@@ -32,7 +32,7 @@ func (r *Registry) createToken(q request) error {
 	if err := cmp.Or(checkScope(token), checkTerms(token), r.checkLaws(token.Laws)); err != nil {
 		return err
 	}
-	if !wire.IsTokenID(token.ID) || len(token.Digest) != sha256.Size || r.token(token.ID) != nil {
+	if !wire.IsTokenID(token.ID) || wire.IssuedID(token.ID) != token.ID || len(token.Digest) != sha256.Size || r.token(token.ID) != nil {
 		return wire.ErrBadRequest.Withf("a token needs a new id and a SHA-256 digest")
 	}
 	quota := &token.Quota

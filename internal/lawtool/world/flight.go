@@ -2,7 +2,6 @@ package world
 
 import (
 	"github.com/comity/comity/internal/agent"
-	"github.com/comity/comity/internal/query"
 	"github.com/comity/comity/pkg/wire"
 )
 
@@ -57,7 +56,7 @@ func (w *World) arrive(m *agent.Message) {
 
 // answer has the caller's law rule on what sage says.
 func (w *World) answer(call *agent.Message) {
-	m := agent.Message{Envelope: call.Envelope, Term: query.Answer(w, call.Term)}
+	m := agent.Message{Envelope: call.Envelope, Term: w.ask(call.Term)}
 	m.From, m.To, m.Text, m.Topic = wire.Sage, call.Origin.Address, m.Term.String(), wire.Sage
 	m.Cause, m.Attrs, m.Hops = call.ID, "", 0
 	fate := agent.Undeliverable(&m, agent.DestinationInvalid)

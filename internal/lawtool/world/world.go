@@ -8,7 +8,6 @@ package world
 
 import (
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 
@@ -87,16 +86,6 @@ func (w *World) Seat(address string) *Seat { return w.seats[address] }
 
 // Addresses returns those of all the agents, in order.
 func (w *World) Addresses() []string { return slices.Sorted(maps.Keys(w.seats)) }
-
-// NodeNames returns the nodes that have an agent, in order.
-func (w *World) NodeNames() iter.Seq[string] {
-	nodes := map[string]bool{}
-	for address := range w.seats {
-		nodes[wire.Node(address)] = true
-	}
-	w.work += len(w.seats)
-	return slices.Values(slices.Sorted(maps.Keys(nodes)))
-}
 
 // Adoption describes a new agent.
 type Adoption struct {

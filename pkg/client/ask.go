@@ -1,0 +1,159 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// StoppedError occurs when a message that was to be answered did not get through.
+type StoppedError struct{ Receipt Receipt }
+
+func (e *StoppedError) Error() string {
+	r := e.Receipt
+	text := strings.Join(strings.Fields(fmt.Sprint("the message was ", r.Status, " ", r.Rule)), " ")
+	if r.Status == Failed {
+		text = "the message failed"
+	}
+	if why := strings.TrimSpace(r.Reason + " " + strings.Join(r.Told, ", ")); why != "" {
+		text += ": " + why
+	}
+	if r.Nearest != "" {
+		text += fmt.Sprintf("; did you mean %s?", r.Nearest)
+	}
+	return text
+}
+
+// Question is a message whose reply is awaited. The reply is the first mail
+// that answers the message's id, from its addressee or from a law. It comes only
+// here, whatever else the mailbox holds. One that comes late, or is never
+// acknowledged, goes to the mailbox.
+type Question struct {
+	Pending
+	agent *Agent
+}
+
+// AskAsync sends a message, and returns at once. The caller must end the
+// question, with [Question.Reply] or [Question.Withdraw].
+func (a *Agent) AskAsync(ctx context.Context, to string, message term.Term, opts ...SendOption) (Question, error) {
+	if to == Sage {
+		return Question{}, ErrBadRequest.Withf("sage answers on the receipt: use Query or Send")
+	}
+	w, err := a.startSend(ctx, to, message, combine(opts), true)
+	return Question{Pending{w}, a}, err
+}
+
+// Reply waits for the reply, which the caller must acknowledge. It goes on
+// waiting after a law has handled the message, for the law may answer later. It
+// returns a [*StoppedError] if the message was refused or failed. After any
+// error the question is withdrawn.
+func (q Question) Reply(ctx context.Context) (Message, error) {
+	var mail wire.Mail
+	receipt, err := q.Receipt(ctx)
+	if err == nil && (receipt.Status == Refused || receipt.Status == Failed) {
+		err = &StoppedError{receipt}
+	}
+	if err == nil {
+		err = q.call.reply.result(ctx, &mail)
+	}
+	if err != nil {
+		q.Withdraw()
+		return Message{}, err
+	}
+	reply, err := q.agent.message(&mail)
+	reply.awaited = true
+	return reply, err
+}
+
+// Withdraw stops waiting, and lets the reply go to the mailbox.
+func (q Question) Withdraw() {
+	w := q.call.reply
+	_ = w.channel.tell(wire.KindCancel, w.number, wire.None{})
+	w.channel.mu.Lock()
+	defer w.channel.mu.Unlock()
+	if w.channel.calls[w.number] == w {
+		delete(w.channel.calls, w.number)
+		w.err = ErrClosed
+		w.done <- struct{}{}
+	}
+}
+
+// Ask sends a message, waits for its reply as [Question.Reply] does, and
+// acknowledges that. ctx is the time-out.
+func (a *Agent) Ask(ctx context.Context, to string, message term.Term, opts ...SendOption) (Message, error) {
+	question, err := a.AskAsync(ctx, to, message, opts...)
+	if err != nil {
+		return Message{}, err
+	}
+	reply, err := question.Reply(ctx)
+	if err != nil {
+		return Message{}, err
+	}
+	return reply, reply.Ack()
+}
+
+// Reply answers the message's sender, on the same topic.
+func (m Message) Reply(ctx context.Context, answer term.Term, opts ...SendOption) (Receipt, error) {
+	return m.owner.Send(ctx, m.From, answer, append([]SendOption{{topic: m.Topic, replyTo: m.ID}}, opts...)...)
+}
+
+// Encode returns a Go value as a term, by the rules of encoding/json. A term is
+// returned as it is.
+func Encode[T any](value T) (term.Term, error) {
+	if t, ok := any(value).(term.Term); ok {
+		return t, nil
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return term.ParseJSON(data)
+}
+
+// Decode is the reverse of [Encode].
+func Decode[T any](t term.Term) (value T, err error) {
+	if same, ok := t.(T); ok && reflect.TypeFor[T]().Implements(reflect.TypeFor[term.Term]()) {
+		return same, nil
+	}
+	data, ok := term.JSON(t)
+	if !ok {
+		return value, fmt.Errorf("%.100s is not plain JSON, so it is no %T", t, value)
+	}
+	err = json.Unmarshal(data, &value)
+	return value, err
+}
+
+// SendValue is [Agent.Send] for any value that [Encode] takes.
+func SendValue[T any](ctx context.Context, from *Agent, to string, value T, opts ...SendOption) (Receipt, error) {
+	message, err := Encode(value)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return from.Send(ctx, to, message, opts...)
+}
+
+// AskValue is [Agent.Ask] for any values that [Encode] and [Decode] take.
+func AskValue[Answer, T any](ctx context.Context, from *Agent, to string, value T, opts ...SendOption) (answer Answer, err error) {
+	message, err := Encode(value)
+	if err != nil {
+		return answer, err
+	}
+	question, err := from.AskAsync(ctx, to, message, opts...)
+	if err != nil {
+		return answer, err
+	}
+	reply, err := question.Reply(ctx)
+	if err != nil {
+		return answer, err
+	}
+	if answer, err = Decode[Answer](reply.Term); err != nil {
+		question.Withdraw() // so that the reply is not lost
+		return answer, err
+	}
+	return answer, reply.Ack()
+}

@@ -1,0 +1,191 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// QueryError is sage's answer error(Request,Why).
+type QueryError struct{ Request, Why term.Term }
+
+// Code returns the name of Why, such as unknownAgent.
+func (e *QueryError) Code() string {
+	if why, ok := e.Why.(*term.Compound); ok {
+		return why.Name
+	}
+	return plain(e.Why)
+}
+
+// Nearest returns the known name that is most like an unknown one, if any is.
+func (e *QueryError) Nearest() string {
+	_, nearest := e.details()
+	return nearest
+}
+
+func (e *QueryError) details() (details []string, nearest string) {
+	why, _ := e.Why.(*term.Compound)
+	for i := 0; why != nil && i < len(why.Args); i++ {
+		if hint, ok := why.Args[i].(*term.Compound); ok && hint.Name == "nearest" {
+			nearest = plain(hint.Args[0])
+		} else {
+			details = append(details, plain(why.Args[i]))
+		}
+	}
+	return details, nearest
+}
+
+func (e *QueryError) Error() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%.200s: ", e.Request)
+	for _, r := range e.Code() {
+		if unicode.IsUpper(r) {
+			text.WriteByte(' ')
+		}
+		text.WriteRune(unicode.ToLower(r))
+	}
+	details, nearest := e.details()
+	if len(details) > 0 {
+		text.WriteString(": " + strings.Join(details, ", "))
+	}
+	if nearest != "" {
+		fmt.Fprintf(&text, "; did you mean %q?", nearest)
+	}
+	return text.String()
+}
+
+func plain(t term.Term) string {
+	if text, ok := t.(term.Text); ok {
+		return string(text)
+	}
+	return t.String()
+}
+
+// dataOf returns the Data of ok(Request,Data), or the error of error(Request,Why).
+func dataOf(text string) (term.List, error) {
+	parsed, err := term.ParseBuilt(text)
+	if err != nil {
+		return nil, err
+	}
+	if answer, ok := parsed.(*term.Compound); ok && len(answer.Args) == 2 {
+		if data, ok := answer.Args[1].(term.List); ok && answer.Name == "ok" {
+			return data, nil
+		}
+		if answer.Name == "error" {
+			return nil, &QueryError{Request: answer.Args[0], Why: answer.Args[1]}
+		}
+	}
+	return nil, fmt.Errorf("the law rewrote sage's answer as %.200s", text)
+}
+
+// QueryPage makes the operator's call to sage, and returns one page of its
+// answer. While next is not empty, it asks for the page that follows.
+func (c *Client) QueryPage(ctx context.Context, request term.Term, page string) (data term.List, next string, err error) {
+	query, answer := wire.Query{Page: page}, wire.Answer{}
+	if query.Text, err = written(request); err != nil {
+		return nil, "", err
+	}
+	if err := c.request(ctx, wire.RegistryPlace, wire.KindQuery, &query, &answer); err != nil {
+		return nil, "", err
+	}
+	data, err = dataOf(answer.Text)
+	return data, answer.Next, err
+}
+
+// Query makes the operator's call to sage, such as getNode('Node1'), and returns
+// the whole of its data. If sage answers with an error, that is a [*QueryError].
+func (c *Client) Query(ctx context.Context, request term.Term) (term.List, error) {
+	data, next, err := c.QueryPage(ctx, request, "")
+	for err == nil && next != "" {
+		var more term.List
+		more, next, err = c.QueryPage(ctx, request, next)
+		data = joinData(request, data, more)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// Query is [Client.Query] for an agent, whose law rules on the call and on its
+// answer. It returns a [*StoppedError] if the law stops either.
+func (a *Agent) Query(ctx context.Context, request term.Term) (term.List, error) {
+	receipt, err := a.Send(ctx, Sage, request)
+	if err != nil {
+		return nil, err
+	}
+	if receipt.Status != Delivered {
+		return nil, &StoppedError{receipt}
+	}
+	return dataOf(receipt.Answer)
+}
+
+// joinPages repeats a call until it has all of the answer. A page that is
+// stopped, or is an error, takes the place of the whole.
+func (a *Agent) joinPages(ctx context.Context, to string, call term.Term, options SendOption, first Receipt) (Receipt, error) {
+	var all term.List
+	options.key = ""
+	for receipt := first; ; {
+		data, err := dataOf(receipt.Answer)
+		if receipt.Status != Delivered || errors.As(err, new(*QueryError)) {
+			return receipt, nil
+		}
+		if err != nil {
+			return Receipt{}, fmt.Errorf("the answer has several pages, which cannot be joined: %w", err)
+		}
+		if all = joinData(call, all, data); receipt.Next == "" {
+			first.Answer, first.Next = term.New("ok", call, all).String(), ""
+			return first, nil
+		}
+		options.page = receipt.Next
+		if receipt, err = a.sendOnce(ctx, to, call, options); err != nil {
+			return Receipt{}, err
+		}
+	}
+}
+
+// joinData adds a page to the data so far. The data of a search or of a list of
+// names is a list of entries, and any other is one object.
+func joinData(request term.Term, data, page term.List) term.List {
+	call, _ := request.(*term.Compound)
+	if len(data) == 1 && len(page) == 1 && (call == nil || call.Name != "search") {
+		if _, isObject := data[0].(term.Map); isObject {
+			return term.List{join(data[0], page[0])}
+		}
+	}
+	return append(data, page...)
+}
+
+// join merges two pages of an object. Long maps are in order, so only their
+// ends can share a key. Where both have a plain value, the earlier stands.
+func join(earlier, later term.Term) term.Term {
+	if list, ok := earlier.(term.List); ok {
+		more, _ := later.(term.List)
+		return append(list, more...)
+	}
+	fields, ok := earlier.(term.Map)
+	if !ok {
+		return earlier
+	}
+	const shortMap = 8
+	more, _ := later.(term.Map)
+	end := max(len(fields)-shortMap, 0)
+	for n, field := range more {
+		i := -1
+		if n < shortMap {
+			i = slices.IndexFunc(fields[end:], func(known term.Field) bool { return known.Key == field.Key })
+		}
+		if i < 0 {
+			fields = append(fields, field)
+		} else {
+			fields[end+i].Value = join(fields[end+i].Value, field.Value)
+		}
+	}
+	return fields
+}

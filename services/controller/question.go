@@ -1,0 +1,96 @@
+package controller
+
+import (
+	"github.com/comity/comity/internal/agent"
+	"github.com/comity/comity/internal/partition"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// question is a sent message whose reply a caller awaits. The reply is reserved
+// for that caller: its acknowledgement confirms, and its cancel or silence
+// releases the reply to the mailbox.
+type question struct {
+	seat   *seat
+	id     wire.ID
+	record questionRecord
+}
+
+func (q *question) key() []byte {
+	id := q.id
+	return partition.AppendNumber(partition.AppendNumber(q.seat.partKey(questionPart), id.Commit), uint64(id.Index))
+}
+
+func (s *seat) mayAsk(r request, send *wire.Send) error {
+	if send.Key != "" {
+		return wire.ErrBadRequest.Withf("a send that awaits its reply cannot have an idempotency key")
+	}
+	if s.controller.session(r.link.ID()).questions[send.Await] != nil {
+		return wire.ErrBadRequest.Withf("request %d is waiting already", send.Await)
+	}
+	return s.grant.mustHaveRoom("waits", s.grant.used.Waits, s.grant.Quota.Waits)
+}
+
+// await begins the wait for the reply to a message that has just been ruled on.
+func (s *seat) await(caller wire.Caller, m *agent.Message) {
+	tx := s.controller.tx
+	if s.controller.seatOf(&m.Origin) == nil {
+		tx.Send(tx.Link(caller.Link), wire.KindError, caller.Number, s.gone())
+		return
+	}
+	q := s.addQuestion(&questionRecord{ID: m.ID, Caller: caller, Addressee: m.To})
+	tx.Put(q.key(), &q.record)
+}
+
+func (s *seat) addQuestion(record *questionRecord) *question {
+	q := &question{seat: s, id: record.ID, record: *record}
+	if s.questions == nil {
+		s.questions = map[wire.ID]*question{}
+	}
+	s.questions[q.id] = q
+	s.controller.session(record.Caller.Link).questions[record.Caller.Number] = q
+	s.grant.used.Waits++
+	q.countReply(1)
+	return q
+}
+
+func (q *question) countReply(sign int) {
+	if reply := q.record.Reply; reply != nil {
+		q.seat.controller.usage.size += agent.Footprint(sign, sign*agent.MailSize(reply))
+	}
+}
+
+// reserve gives mail to the question that it answers, if there is one. Ids can
+// be guessed, so only the addressee or a law can answer.
+func (s *seat) reserve(mail *wire.Mail, byLaw bool) bool {
+	q := s.questions[mail.ReplyTo]
+	if q == nil || q.record.Reply != nil || !byLaw && mail.From != q.record.Addressee {
+		return false
+	}
+	tx := s.controller.tx
+	q.record.Reply = new(*mail)
+	q.countReply(1)
+	tx.Put(q.key(), &q.record)
+	tx.Send(tx.Link(q.record.Caller.Link), wire.KindAnswer, q.record.Caller.Number, mail)
+	return true
+}
+
+func (q *question) forget() {
+	s, c := q.seat, q.seat.controller
+	q.countReply(-1)
+	c.tx.Delete(q.key())
+	delete(c.session(q.record.Caller.Link).questions, q.record.Caller.Number)
+	s.grant.used.Waits--
+	if delete(s.questions, q.id); len(s.questions) == 0 {
+		s.questions = nil
+	}
+}
+
+// release ends the question. A caller that still waits gets cause, unless that is nil.
+func (q *question) release(cause *wire.Error) {
+	q.forget()
+	if tx := q.seat.controller.tx; q.record.Reply != nil {
+		q.seat.deliver([]wire.Mail{*q.record.Reply}, false)
+	} else if cause != nil {
+		tx.Send(tx.Link(q.record.Caller.Link), wire.KindError, q.record.Caller.Number, cause)
+	}
+}

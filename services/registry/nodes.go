@@ -1,0 +1,220 @@
+package registry
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/comity/comity/internal/partition"
+	"github.com/comity/comity/internal/query"
+	"github.com/comity/comity/pkg/term"
+	"github.com/comity/comity/pkg/wire"
+)
+
+// maxOrders bounds the orders that one node has yet to finish.
+const maxOrders = 10_000
+
+// node exists while it has an agent or a host.
+type node struct {
+	record nodeRecord
+	agents int
+	orders map[uint64]*orderRecord
+}
+
+func (n *node) key() []byte { return recordKey(nodeRecords, n.record.Info.Name) }
+
+func (n *node) hosted() bool { return !n.record.Host.IsZero() }
+
+// node returns the node of a name, and makes it if need be.
+func (r *Registry) node(name string) *node {
+	n, known := r.nodes.Get(name)
+	if !known {
+		n = &node{record: nodeRecord{Info: wire.NodeInfo{Name: name}}}
+		r.nodes.Set(name, n)
+	}
+	return n
+}
+
+func (r *Registry) forgetIfEmpty(n *node) {
+	if n.agents == 0 && !n.hosted() {
+		r.nodes.Delete(n.record.Info.Name)
+		r.tx.Delete(n.key())
+	}
+}
+
+func (r *Registry) keepNode(record *nodeRecord) error {
+	n := r.node(record.Info.Name)
+	if n.record = *record; n.hosted() {
+		r.hosted[record.Info.Name] = n
+	}
+	return nil
+}
+
+func (r *Registry) host(q request) error {
+	var host wire.Host
+	if err := q.Decode(&host); err != nil {
+		return err
+	}
+	info := host.Node
+	if !q.token.IsOperator() && q.token.Node != info.Name {
+		return wire.ErrForbidden.Withf("token %s is for %s, and cannot host the node %.130q", q.token.ID, q.token.Scope(), info.Name)
+	}
+	err := cmp.Or(wire.CheckNode(info.Name), checkTexts(wire.MaxNameSize, info.Runtime, info.IP), checkBehaviors(info.Behaviors, wire.MaxNodeBehaviors))
+	if err != nil {
+		return err
+	}
+	n, displaced := r.node(info.Name), wire.ErrDisplaced.Withf("another program hosts the node %s", info.Name)
+	if host.Resume != 0 && n.record.Turn != 0 && n.record.Turn != host.Resume {
+		return displaced
+	}
+	r.dropHost(n, displaced)
+	record := nodeRecord{Info: info, Host: q.caller(), Turn: r.tx.Serial()}
+	r.tx.Put(n.key(), &record)
+	r.tx.Send(q.link, wire.KindAnswer, q.Number, &wire.Attachment{Turn: record.Turn})
+	return r.keepNode(&record)
+}
+
+// dropHost ends a node's hosting, if it has one, and the orders that were given to it.
+func (r *Registry) dropHost(n *node, cause *wire.Error) {
+	if !n.hosted() {
+		return
+	}
+	r.tx.Send(r.tx.Link(n.record.Host.Link), wire.KindDetached, n.record.Host.Number, &wire.Detached{Cause: *cause})
+	n.record.Host = wire.Caller{}
+	r.tx.Put(n.key(), &n.record)
+	delete(r.hosted, n.record.Info.Name)
+	for _, id := range slices.Sorted(maps.Keys(n.orders)) {
+		r.answer(&r.endOrder(n, id).Asker, query.Fail("nodeLost", n.record.Info.Name))
+	}
+}
+
+func (r *Registry) unhost(q request) error {
+	return wire.Handle(q.Item, func(detach *wire.Detach) error {
+		if n := r.hosted[detach.Address]; n != nil && n.record.Host == (wire.Caller{Link: q.link.ID(), Number: detach.Attach}) {
+			r.dropHost(n, wire.ErrGone)
+			r.forgetIfEmpty(n)
+		}
+		if q.Number != 0 {
+			r.tx.Send(q.link, wire.KindAnswer, q.Number, &wire.None{})
+		}
+		return nil
+	})
+}
+
+// Lost ends the hostings of a client that is gone.
+func (r *Registry) Lost(link *partition.Link) {
+	for _, n := range r.hosted {
+		if n.record.Host.Link == link.ID() {
+			r.dropHost(n, wire.ErrSilent)
+			r.forgetIfEmpty(n)
+		}
+	}
+}
+
+func (r *Registry) nodeStatus(a *asking) query.Result {
+	info, unknown := query.FindNode(r, a.Node)
+	if info == nil {
+		return unknown
+	}
+	n := r.node(a.Node)
+	return query.Result{Data: term.List{term.Map{
+		{Key: "connected", Value: term.Bool(n.hosted())}, {Key: "agents", Value: term.Int(n.agents)},
+		{Key: "behaviors", Value: query.Behaviors(info.Behaviors)},
+	}}}
+}
+
+func orderKey(id uint64) []byte { return partition.AppendNumber([]byte{orderRecords}, id) }
+
+func (r *Registry) keepOrder(id uint64, record *orderRecord) error {
+	n := r.node(wire.Node(record.Agent.Address))
+	if n.orders == nil {
+		n.orders = map[uint64]*orderRecord{}
+	}
+	n.orders[id], r.orders[id] = record, n
+	return nil
+}
+
+func (r *Registry) endOrder(n *node, id uint64) *orderRecord {
+	record := n.orders[id]
+	delete(n.orders, id)
+	delete(r.orders, id)
+	r.tx.Delete(orderKey(id))
+	return record
+}
+
+// order gives a call to its node's host, or says why not.
+func (r *Registry) order(a *asking) (refusal query.Result) {
+	if info, unknown := query.FindNode(r, a.Node); info == nil {
+		return unknown
+	}
+	n := r.node(a.Node)
+	m, refusal := r.subjectOf(a, n)
+	switch {
+	case refusal.Why != nil:
+		return refusal
+	case !n.hosted():
+		return query.Fail("nodeDown", a.Node)
+	case len(n.orders) >= maxOrders:
+		return query.Fail("limit", "the node has 10,000 unfinished orders")
+	}
+	order := wire.Order{ID: r.tx.Serial(), Action: a.Name, Agent: a.Address(), Law: m.law, Behavior: a.Behavior, Asker: a.address}
+	if a.Options != nil {
+		order.Options = a.Options.String()
+	}
+	record := &orderRecord{Asker: a.asker, Action: a.Name, Agent: wire.AgentRef{Address: order.Agent, Incarnation: m.incarnation}}
+	r.tx.Put(orderKey(order.ID), record)
+	r.tx.Send(r.tx.Link(n.record.Host.Link), wire.KindOrder, n.record.Host.Number, &order)
+	_ = r.keepOrder(order.ID, record)
+	return query.Result{}
+}
+
+// subjectOf returns the agent that an order is about. An agent can make, and
+// reach, only agents under its own law.
+func (r *Registry) subjectOf(a *asking, n *node) (member, query.Result) {
+	if a.Name == wire.CreateAgent {
+		if err := wire.CheckAgentAddress(a.Address()); err != nil {
+			return member{}, query.Fail("badArguments", err.Error())
+		}
+		if a.law != "" && a.Law != "" && a.Law != a.law {
+			return member{}, query.Fail("badArguments", "an agent can create agents only under its own law")
+		}
+		return member{law: cmp.Or(a.law, a.Law)}, query.Result{}
+	}
+	m, refusal := r.findMember(a)
+	if refusal.Why != nil {
+		return m, refusal
+	}
+	if m.report == nil {
+		return m, query.Fail("notHosted", a.Address())
+	}
+	known := m.behaviors()
+	if a.Name == wire.AddBehavior {
+		known = n.record.Info.Behaviors
+	}
+	names := make([]string, len(known))
+	for i, b := range known {
+		names[i] = b.Name
+	}
+	if a.Name != wire.RemoveAgent && !slices.Contains(names, a.Behavior) {
+		return m, query.Unknown("unknownBehavior", a.Behavior, slices.Values(names))
+	}
+	return m, query.Result{}
+}
+
+func (r *Registry) finishOrder(q request) error {
+	return wire.Handle(q.Item, func(finish *wire.Finish) error {
+		n := r.orders[finish.Order]
+		if n == nil || n.record.Host.Link != q.link.ID() {
+			return nil // its asker has been told that the node was lost
+		}
+		switch record := r.endOrder(n, finish.Order); {
+		case finish.Failed:
+			r.answer(&record.Asker, query.Fail("failed", finish.Failure[:min(len(finish.Failure), wire.MaxReportedText)]))
+		case record.Action == wire.RemoveAgent:
+			r.sendErrand(&wire.Errand{Asker: record.Asker, Agent: record.Agent, Remove: true})
+		default:
+			r.answer(&record.Asker, query.Result{})
+		}
+		return nil
+	})
+}
