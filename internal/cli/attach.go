@@ -34,10 +34,7 @@ the agent leaves its community. A refusal does not change it.`,
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
 			err := a.withAgent(ctx, args[0], func(agent *client.Agent) error { return a.attach(ctx, agent) })
-			if errors.Is(err, context.Canceled) {
-				return unlessStopped(ctx, err)
-			}
-			return err
+			return exceptStop(ctx, err)
 		},
 	}
 }
@@ -58,7 +55,12 @@ func (a *app) attach(ctx context.Context, agent *client.Agent) error {
 	if isTerminal(a.stdin) && isTerminal(a.stderr) && !a.json {
 		a.note("Attached to %s. Type TO TERM on each line, and Ctrl-D to leave.", agent.Address())
 	}
-	err = actor{a, attachment}.play(ctx)
+	return a.leave(ctx, attachment, actor{a, attachment}.play(ctx))
+}
+
+// leave detaches after work that ended with err. If the attachment has ended by
+// itself, that is the cause to report.
+func (a *app) leave(ctx context.Context, attachment *client.Attachment, err error) error {
 	switch cause := attachment.Err(); {
 	case errors.Is(cause, client.ErrDisplaced):
 		return fmt.Errorf("displaced: %w", cause)

@@ -67,6 +67,7 @@ Exit codes: 0 done or delivered, 1 error, 2 usage, 3 refused, 4 failed,
 		newUpCommand(a), newBrokerCommand(a), newServeCommand(a), newDemoCommand(a),
 		newLawCommand(a), newAgentCommand(a), newTokenCommand(a),
 		newSendCommand(a), newRecvCommand(a), newAckCommand(a), newAttachCommand(a), newBenchCommand(a),
+		newSageCommand(a), newBroadcastCommand(a), newAskCommand(a), newWaitCommand(a), newWithCommand(a), newRunCommand(a),
 	)
 	root.SetHelpCommand(newHelpCommand())
 	root.SetFlagErrorFunc(explainFlagError)
@@ -161,5 +162,6 @@ func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // surviveBrokenPipe makes a write to a closed pipe an error, for commands that
-// have something to finish. By default it kills the process.
-func surviveBrokenPipe() { signal.Ignore(syscall.SIGPIPE) }
+// have something to finish. By default it kills the process. The signal is
+// caught and not ignored, for a child would inherit the ignoring.
+func surviveBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

@@ -118,6 +118,10 @@ func (a *app) connect(ctx context.Context) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return a.dial(ctx, found)
+}
+
+func (a *app) dial(ctx context.Context, found connection) (*client.Client, error) {
 	if found.Token == "" {
 		return nil, errors.New("set COMITY_TOKEN: no token is saved for the system at COMITY_URL")
 	}
@@ -160,7 +164,12 @@ func (a *app) withClient(ctx context.Context, do func(*client.Client) error) err
 	if err != nil {
 		return err
 	}
-	err = do(c)
+	defer hangUp(c)
+	return a.explainTimeout(do(c))
+}
+
+// hangUp closes a client, and waits no longer than closeGrace for that.
+func hangUp(c *client.Client) {
 	closed := make(chan struct{})
 	go func() {
 		_ = c.Close()
@@ -170,7 +179,6 @@ func (a *app) withClient(ctx context.Context, do func(*client.Client) error) err
 	case <-closed:
 	case <-time.After(closeGrace):
 	}
-	return a.explainTimeout(err)
 }
 
 // oneShot connects, and gives do until --timeout.

@@ -54,6 +54,15 @@ func (a *app) readTerm(arg string, asText bool) (term.Term, error) {
 	return parseTerm(arg)
 }
 
+// readMessage is readTerm for a command that has --text.
+func (a *app) readMessage(arg string, asText bool) (term.Term, error) {
+	message, err := a.readTerm(arg, asText)
+	if isMisspelt(err) {
+		err = fmt.Errorf("%w\nTo send it as plain text, add --text", err)
+	}
+	return message, err
+}
+
 func trimLineEnd(line string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 }

@@ -44,7 +44,7 @@ func start(ts *testscript.TestScript, args []string) {
 	}
 	p := &process{cmd: exec.Command("comity", args[1:]...), ended: make(chan struct{})}
 	p.cmd.Dir = ts.MkAbs(".")
-	for _, name := range []string{"COMITY_HOME", "COMITY_URL", "COMITY_TOKEN", "COMITY_CA", "TMPDIR", "GORACE", "GOCOVERDIR"} {
+	for _, name := range []string{"PATH", "COMITY_HOME", "COMITY_URL", "COMITY_TOKEN", "COMITY_CA", "TMPDIR", "GORACE", "GOCOVERDIR"} {
 		p.cmd.Env = append(p.cmd.Env, name+"="+ts.Getenv(name))
 	}
 	p.cmd.Stdout, p.cmd.Stderr = output(ts, args[0]+".out", fault), output(ts, args[0]+".err", "")
@@ -93,9 +93,9 @@ func feed(ts *testscript.TestScript, args []string) {
 	ts.Check(err)
 }
 
-// signal NAME INT|TERM|KILL signals a process.
+// signal NAME INT|TERM|HUP|KILL signals a process.
 func signal(ts *testscript.TestScript, args []string) {
-	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "KILL": os.Kill}
+	signals := map[string]os.Signal{"INT": os.Interrupt, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP, "KILL": os.Kill}
 	ts.Check(named(ts, args[0]).cmd.Process.Signal(signals[args[1]]))
 }
 

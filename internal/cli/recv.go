@@ -41,16 +41,14 @@ func (a *app) recv(ctx context.Context, agent *client.Agent, flags recvFlags) er
 	switch {
 	case err != nil:
 		return err
-	case len(messages) == 0:
-		a.note("no mail for %s", agent.Address())
-		return exitCode(exitNothing)
 	case flags.keep:
 		return printAll(a, each(messages, func(m client.Message) mailResult { return newMailResult(m, agent) }))
 	}
 	return a.handOver(ctx, agent, messages)
 }
 
-// fetch catches signals, so that an interrupted wait is withdrawn at once.
+// fetch returns at least one message, or an error. It catches signals, so that an
+// interrupted wait is withdrawn at once.
 func (a *app) fetch(ctx context.Context, agent *client.Agent, flags recvFlags) ([]client.Message, error) {
 	ctx, stop := untilSignal(ctx)
 	defer stop()
@@ -59,6 +57,10 @@ func (a *app) fetch(ctx context.Context, agent *client.Agent, flags recvFlags) (
 	messages, err := agent.Fetch(ctx, int(flags.limit), time.Duration(flags.wait))
 	if errors.Is(err, context.Canceled) {
 		return nil, errInterrupted
+	}
+	if err == nil && len(messages) == 0 {
+		a.note("no mail for %s", agent.Address())
+		return nil, exitCode(exitNothing)
 	}
 	return messages, err
 }

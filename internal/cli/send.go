@@ -12,9 +12,20 @@ import (
 	"github.com/comity/comity/pkg/term"
 )
 
+// messageFlags belong to every command that sends a TERM.
+type messageFlags struct {
+	asText bool
+	topic  string
+}
+
+func (f *messageFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.asText, "text", false, "send TERM as one text, without parsing it")
+	cmd.Flags().StringVar(&f.topic, "topic", "", "the message's `TOPIC`")
+}
+
 type sendFlags struct {
-	asText              bool
-	topic, key, replyTo string
+	messageFlags
+	key, replyTo string
 }
 
 func newSendCommand(a *app) *cobra.Command {
@@ -33,8 +44,7 @@ The exit code is the status: 0 delivered, 3 refused, 4 failed, 5 handled.`,
 			return a.send(cmd.Context(), args[0], args[1], args[2], flags)
 		},
 	}
-	cmd.Flags().BoolVar(&flags.asText, "text", false, "send TERM as one text, without parsing it")
-	cmd.Flags().StringVar(&flags.topic, "topic", "", "the message's `TOPIC`")
+	flags.addTo(cmd)
 	cmd.Flags().StringVar(&flags.key, "key", "", "an idempotency `KEY`: for a day, a repeat gets the first receipt and sends nothing")
 	cmd.Flags().StringVar(&flags.replyTo, "reply-to", "", "the `ID` of the message that this one answers")
 	return cmd
@@ -53,10 +63,8 @@ func (a *app) send(ctx context.Context, from, to, written string, flags sendFlag
 		}
 		options = append(options, client.WithReplyTo(id))
 	}
-	message, err := a.readTerm(written, flags.asText)
-	if isMisspelt(err) {
-		return fmt.Errorf("%w\nTo send it as plain text, add --text", err)
-	} else if err != nil {
+	message, err := a.readMessage(written, flags.asText)
+	if err != nil {
 		return err
 	}
 	return a.oneShotAs(ctx, from, func(ctx context.Context, agent *client.Agent) error {
@@ -66,11 +74,16 @@ func (a *app) send(ctx context.Context, from, to, written string, flags sendFlag
 		} else if err != nil {
 			return err
 		}
-		if err := a.print(newReceiptResult(receipt)); err != nil {
-			return fmt.Errorf("the message was %s, but its receipt could not be printed: %w", receipt.Status, err)
-		}
-		return exitFor(receipt.Status)
+		return a.endWith(receipt)
 	})
+}
+
+// endWith prints a receipt, and returns the exit code for its status.
+func (a *app) endWith(receipt client.Receipt) error {
+	if err := a.print(newReceiptResult(receipt)); err != nil {
+		return fmt.Errorf("the message was %s, but its receipt could not be printed: %w", receipt.Status, err)
+	}
+	return exitFor(receipt.Status)
 }
 
 func unknownOutcome(cause error, key string) error {
