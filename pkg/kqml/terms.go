@@ -25,11 +25,9 @@ func argsOf(t term.Term, name string, arity int) []term.Term {
 	return nil
 }
 
-// holds reports whether t has a part of type T.
+// holds reports whether t has a leaf of type T.
 func holds[T term.Term](t term.Term) bool {
 	switch t := t.(type) {
-	case T:
-		return true
 	case *term.Compound:
 		return slices.ContainsFunc(t.Args, holds[T])
 	case term.List:
@@ -37,7 +35,8 @@ func holds[T term.Term](t term.Term) bool {
 	case term.Map:
 		return slices.ContainsFunc(t, func(f term.Field) bool { return holds[T](f.Value) })
 	}
-	return false
+	_, is := t.(T)
+	return is
 }
 
 // checkGround admits a belief, a signal or a goal. A variable is inert here, but
