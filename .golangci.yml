@@ -63,6 +63,16 @@ linters:
             - github.com/comity/comity/pkg/term
             - github.com/comity/comity/pkg/wire
             - github.com/tinylib/msgp
+        on-the-client:
+          list-mode: strict
+          files: ["**/pkg/sage/*.go", "**/pkg/kqml/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/comity/comity/internal/spelling
+            - github.com/comity/comity/pkg/client
+            - github.com/comity/comity/pkg/term
+            - github.com/comity/comity/pkg/wire
+            - golang.org/x/sync
         partition:
           list-mode: strict
           files: ["**/internal/partition/*.go", "!$test"]

@@ -15,6 +15,7 @@ import (
 const (
 	MaxStateTerms   = 100_000
 	MaxStateSize    = 16 << 20
+	MaxObligations  = 100_000
 	MaxMailboxCount = 100_000
 	MaxMailboxSize  = 64 << 20
 	MaxEffectsSize  = 4 << 20
@@ -94,8 +95,10 @@ type Setting struct {
 	// ObligationRoom is how many more obligations the token's quota allows.
 	ObligationRoom int
 	// StateRoom is how much the service's state may grow before sends are
-	// refused. Work that was accepted already may use StateReserve beyond it.
+	// refused. Arrivals may use StateReserve beyond it, and other events twice
+	// that. RoomIsQuota says that the token's quota is what leaves so little.
 	StateRoom, StateReserve int64
+	RoomIsQuota             bool
 }
 
 // itemOverhead is what a term or a message counts for besides its text.

@@ -108,9 +108,11 @@ func TestObligationQuota(t *testing.T) {
 	b.wantReceipt(b.send("swap"), wire.Handled, "")
 	b.due()
 	b.wantBag(wire.Obligations, "[obligation(c,0,1000)]")
+
+	// What the law does by itself is not for the actor to stop by filling the quota.
 	b.due()
-	b.wantBag(wire.Obligations, "[]")
-	b.wantBag(wire.ParkedObligations, "[parked(c,tokenQuota(obligations))]")
+	b.wantBag(wire.Obligations, "[obligation(d,0,1000),obligation(d,0,1000)]")
+	b.wantBag(wire.ParkedObligations, "[]")
 }
 
 func TestStateRoom(t *testing.T) {

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"math"
+
 	"github.com/comity/comity/pkg/law"
 	"github.com/comity/comity/pkg/term"
 	"github.com/comity/comity/pkg/wire"
@@ -16,15 +18,18 @@ const maxStored = MaxStateTerms + law.MaxOperations
 
 // Why a ruling that the law made is void all the same.
 var (
-	stepLimit       = term.New("stepLimit", term.Int(law.MaxSteps))
-	chainLimit      = limit("chainLimit", "steps", MaxChainSteps)
-	effectsLimit    = limit("effectsLimit", "bytes", MaxEffectsSize)
-	storedLimit     = limit("effectsLimit", "terms", maxStored)
-	stateTermsLimit = limit("controlStateLimit", "terms", MaxStateTerms)
-	stateSizeLimit  = limit("controlStateLimit", "bytes", MaxStateSize)
-	depthLimit      = term.New("depthLimit", term.Int(term.MaxBuiltDepth))
-	obligationQuota = term.New("tokenQuota", term.Text("obligations"))
-	serviceFull     = term.Text("serviceStateFull")
+	stepLimit            = term.New("stepLimit", term.Int(law.MaxSteps))
+	chainLimit           = limit("chainLimit", "steps", MaxChainSteps)
+	effectsLimit         = limit("effectsLimit", "bytes", MaxEffectsSize)
+	storedLimit          = limit("effectsLimit", "terms", maxStored)
+	stateTermsLimit      = limit("controlStateLimit", "terms", MaxStateTerms)
+	stateSizeLimit       = limit("controlStateLimit", "bytes", MaxStateSize)
+	depthLimit           = term.New("depthLimit", term.Int(term.MaxBuiltDepth))
+	obligationQuota      = term.New("tokenQuota", term.Text("obligations"))
+	sizeQuota            = term.New("tokenQuota", term.Text("bytes"))
+	obligationCountLimit = limit("obligationLimit", "terms", MaxObligations)
+	obligationSizeLimit  = limit("obligationLimit", "bytes", MaxStateSize)
+	serviceFull          = term.Text("serviceStateFull")
 )
 
 func limit(name, unit string, amount int64) term.Term {
@@ -42,10 +47,11 @@ func (g *ruling) perform(ops []law.Op) term.Term {
 	}
 	for i := range ops {
 		op := &ops[i]
-		if g.reason != nil && passing >= 0 && g.passesOn(op) {
+		// A refusal stops the message itself. Anything else is a notice, and stands.
+		if g.reason != nil && g.passesOn(op) && g.carriesMessage(op) {
 			continue
 		}
-		if void := g.performOne(op, i == passing); void != nil {
+		if void := g.performOne(op, i == passing && g.reason == nil); void != nil {
 			return void
 		}
 		if g.size > MaxEffectsSize {
@@ -91,10 +97,17 @@ func (g *ruling) performOne(op *law.Op, passing bool) (void term.Term) {
 
 func (g *ruling) overLimit() term.Term {
 	state := &g.agent.Bags[wire.ControlState]
-	room := g.setting.StateRoom
-	if g.event.Kind != law.Sent {
-		room += g.setting.StateReserve
+	pending, parked := &g.agent.Bags[wire.Obligations], &g.agent.Bags[wire.ParkedObligations]
+	// What an actor can use up must leave room for what its law does about it,
+	// or filling a quota would be a way out of a disconnected rule.
+	reserves, quota := int64(2), math.MaxInt
+	switch g.event.Kind {
+	case law.Sent:
+		reserves, quota = 0, max(g.setting.ObligationRoom, 0)
+	case law.Arrived:
+		reserves, quota = 1, max(g.setting.ObligationRoom, 0)
 	}
+	room := g.setting.StateRoom + reserves*g.setting.StateReserve
 	switch {
 	case len(g.effects.Forwards) > 0 && g.chain.Spent > MaxChainSteps:
 		return chainLimit
@@ -104,8 +117,14 @@ func (g *ruling) overLimit() term.Term {
 		return stateTermsLimit
 	case state.Size() > MaxStateSize:
 		return stateSizeLimit
-	case g.obligations > max(g.setting.ObligationRoom, 0):
+	case g.obligations > quota:
 		return obligationQuota
+	case g.obligations > 0 && int64(pending.Len()+parked.Len()) > MaxObligations+reserves*law.MaxOperations:
+		return obligationCountLimit
+	case g.obligations > 0 && int64(pending.Size()+parked.Size()) > MaxStateSize+reserves*MaxEffectsSize:
+		return obligationSizeLimit
+	case g.growth > max(room, 0) && g.setting.RoomIsQuota:
+		return sizeQuota
 	case g.growth > max(room, 0):
 		return serviceFull
 	}
@@ -122,6 +141,10 @@ func (g *ruling) passesOn(op *law.Op) bool {
 		(op.Verbatim || term.Equal(op.Args[0], g.event.Args[0]))
 }
 
+func (g *ruling) carriesMessage(op *law.Op) bool {
+	return op.Verbatim || term.Equal(op.Args[1], g.message.Term)
+}
+
 // passingOp returns the index of the one operation that keeps the message's
 // id and decides its receipt, or -1. An unchanged message is preferred.
 func (g *ruling) passingOp(ops []law.Op) int {
@@ -130,7 +153,7 @@ func (g *ruling) passingOp(ops []law.Op) int {
 		if !g.passesOn(&ops[i]) {
 			continue
 		}
-		if ops[i].Verbatim || term.Equal(ops[i].Args[1], g.message.Term) {
+		if g.carriesMessage(&ops[i]) {
 			return i
 		}
 		if passing < 0 {

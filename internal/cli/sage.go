@@ -99,36 +99,18 @@ type sageResult struct {
 
 func (r sageResult) String() string { return r.Message }
 
-// datum is one element of an answer, as a term that is plain JSON.
-type datum struct{ plain term.Term }
+// datum is one element of an answer.
+type datum struct{ term term.Term }
 
-func newDatum(t term.Term) datum { return datum{asPlainJSON(t)} }
+func newDatum(t term.Term) datum { return datum{t} }
 
-func (d datum) MarshalJSON() ([]byte, error) {
-	data, _ := term.JSON(d.plain)
-	return data, nil
-}
+func (d datum) MarshalJSON() ([]byte, error) { return term.LooseJSON(d.term), nil }
 
 func (d datum) String() string {
-	if name, ok := d.plain.(term.Text); ok {
+	if name, ok := d.term.(term.Text); ok {
 		return escapeControls(string(name))
 	}
-	data, _ := term.JSON(d.plain)
 	var indented bytes.Buffer
-	_ = json.Indent(&indented, data, "", "  ") // it fails only for what is not JSON
+	_ = json.Indent(&indented, term.LooseJSON(d.term), "", "  ") // it fails only for what is not JSON
 	return escapeControls(indented.String())
-}
-
-// asPlainJSON replaces each part that JSON cannot hold by its written form.
-func asPlainJSON(t term.Term) term.Term {
-	switch t := t.(type) {
-	case term.List:
-		return term.List(each(t, asPlainJSON))
-	case term.Map:
-		return term.Map(each(t, func(f term.Field) term.Field { return term.Field{Key: f.Key, Value: asPlainJSON(f.Value)} }))
-	}
-	if term.IsJSON(t) {
-		return t
-	}
-	return term.Text(t.String())
 }

@@ -71,6 +71,7 @@ cannot be read again. A token for one agent can adopt only once.`,
 	flags.Var((*count)(&spec.Quota.Obligations), "max-obligations", "its quota of pending obligations (default 100000)")
 	flags.Var((*count)(&spec.Quota.Waits), "max-waits", "its quota of waits for mail (default 100000)")
 	flags.Var((*count)(&spec.Quota.Keys), "max-keys", "its quota of idempotency keys (default 100000)")
+	flags.Var((*size)(&spec.Quota.Bytes), "max-size", "its quota of stored mail and state (default: a quarter of --max-state)")
 	cmd.MarkFlagsOneRequired("node", "agent")
 	cmd.MarkFlagsMutuallyExclusive("node", "agent")
 	cmd.MarkFlagsOneRequired("law")

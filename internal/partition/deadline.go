@@ -7,6 +7,9 @@ import "container/heap"
 type Deadline interface {
 	// Due is called once, never early, like a method of the [Service].
 	Due()
+	// Owner names whose deadline it is. Owners take turns when several have
+	// deadlines due, and each one's come in order.
+	Owner() uint64
 	timer() *Timer
 }
 
@@ -14,8 +17,11 @@ type Deadline interface {
 type Timer struct {
 	at    int64
 	order uint64
-	slot  int // one more than its place in the heap, or zero
+	slot  int // one more than its place in the heap; or queued; or zero
 }
+
+// queued is the slot of a timer that is due, and waits for its owner's turn.
+const queued = -1
 
 func (t *Timer) timer() *Timer { return t }
 
@@ -73,6 +79,7 @@ func (tx *Tx) Cancel(deadline Deadline) {
 	if slot := deadline.timer().slot; slot > 0 {
 		heap.Remove(&tx.deadlines, slot-1)
 	}
+	deadline.timer().slot = 0
 }
 
 // nextDeadline returns the earliest deadline's time, or zero if there is none.
@@ -83,10 +90,60 @@ func (tx *Tx) nextDeadline() int64 {
 	return tx.deadlines[0].at
 }
 
-func (tx *Tx) deadlineDue() bool {
-	return len(tx.deadlines) > 0 && tx.deadlines[0].at <= tx.passed
+func (tx *Tx) deadlineDue() bool { return len(tx.due.rota) > 0 || tx.heapDue() }
+
+func (tx *Tx) heapDue() bool { return len(tx.deadlines) > 0 && tx.deadlines[0].at <= tx.passed }
+
+// dueQueues are the deadlines that are due, by owner.
+type dueQueues struct {
+	byOwner map[uint64][]dueEntry
+	rota    []uint64
 }
 
-func (tx *Tx) fireDeadline() {
-	heap.Pop(&tx.deadlines).(Deadline).Due()
+// dueEntry is stale once its deadline is cancelled or moved.
+type dueEntry struct {
+	deadline Deadline
+	order    uint64
+}
+
+func (tx *Tx) queueDue() {
+	due := &tx.due
+	if due.byOwner == nil {
+		due.byOwner = map[uint64][]dueEntry{}
+	}
+	for tx.heapDue() {
+		deadline := heap.Pop(&tx.deadlines).(Deadline)
+		deadline.timer().slot = queued
+		owner := deadline.Owner()
+		if len(due.byOwner[owner]) == 0 {
+			due.rota = append(due.rota, owner)
+		}
+		due.byOwner[owner] = append(due.byOwner[owner], dueEntry{deadline, deadline.timer().order})
+	}
+}
+
+// fireDeadlines calls those that are due, until none is or the turn is over.
+// The owner that it ends on goes last.
+func (tx *Tx) fireDeadlines(turnOver func() bool) {
+	due := &tx.due
+	for tx.queueDue(); len(due.rota) > 0; tx.queueDue() {
+		owner := due.rota[0]
+		entries := due.byOwner[owner]
+		next := entries[0]
+		entries[0] = dueEntry{}
+		if due.byOwner[owner] = entries[1:]; len(entries) == 1 {
+			delete(due.byOwner, owner)
+			due.rota = due.rota[1:]
+		}
+		if timer := next.deadline.timer(); timer.slot == queued && timer.order == next.order {
+			timer.slot = 0
+			next.deadline.Due()
+		}
+		if turnOver() {
+			if len(entries) > 1 {
+				due.rota = append(due.rota[1:], owner)
+			}
+			return
+		}
+	}
 }

@@ -37,6 +37,8 @@ type alarm struct {
 	key    string
 }
 
+func (a *alarm) Owner() uint64 { return uint64(a.key[0]) }
+
 func (a *alarm) Due() {
 	a.ledger.tx.Delete([]byte("@" + a.key))
 	a.ledger.set(a.key, a.ledger.texts[a.key]+"!")

@@ -11,13 +11,6 @@ import (
 )
 
 const (
-	// maxLinksPerToken bounds what one token's connections cost a partition.
-	maxLinksPerToken = 16384
-	// maxQueued is twice what an honest sender has on the wire.
-	maxQueued = 2 * link.Window
-	// maxUnread is how far a client may fall behind on its answers before its
-	// requests wait.
-	maxUnread = 4 * link.Window
 	// turn is how long one link, or the deadlines, are served before the next.
 	turn = time.Millisecond
 	// maxOverrun keeps a pause of the process from being held against a link.
@@ -48,7 +41,8 @@ func (o *owner) accept(in arrival) {
 	if l == nil {
 		return
 	}
-	if frame.Resend || l.silent {
+	if l.silent || frame.Resend && !l.rewound {
+		l.rewound = true // a small frame must not cost a large window again and again
 		l.outbox.Rewind()
 	}
 	l.quiet, l.silent = 0, false
@@ -57,10 +51,10 @@ func (o *owner) accept(in arrival) {
 	switch next := l.record.Taken + uint64(len(l.queue)) + 1; {
 	case frame.Seq == 0:
 		o.transmit(l, false)
-	case frame.Seq == next && l.queuedSize < maxQueued && !l.record.Closed:
+	case frame.Seq == next && l.hasQueueRoom() && !l.record.Closed:
 		queued := queuedFrame{frame, max(len(in.message.Data), link.Weight(&frame))}
 		l.queue = append(l.queue, queued)
-		l.queuedSize += queued.size
+		l.addQueued(queued.size)
 		o.transmit(l, false)
 	default:
 		o.metrics.droppedFrames.Inc()
@@ -95,8 +89,8 @@ func (o *owner) linkOf(in arrival, frame *wire.Frame) *Link {
 		err = wire.ErrLinkExpired
 	case frame.Seq != 1:
 		return nil // the first frame was lost, and will come again
-	case o.tx.links.perToken[wire.IssuedID(token)] >= maxLinksPerToken:
-		err = wire.ErrLimit.Withf("a token is limited to %d connections", maxLinksPerToken)
+	case o.tx.links.shareOf(token).links >= maxTokenLinks:
+		err = wire.ErrLimit.Withf("a token is limited to %d connections, with those that closed in the last minute", maxTokenLinks)
 	default:
 		return o.tx.addLink(o.tx.Serial(), linkRecord{Token: token, Session: session})
 	}
@@ -104,10 +98,9 @@ func (o *owner) linkOf(in arrival, frame *wire.Frame) *Link {
 	return nil
 }
 
-// enrol gives a link with queued frames a place in the rota. Links between
-// partitions always drain.
+// enrol gives a link with queued frames a place in the rota.
 func (o *owner) enrol(l *Link) {
-	if !l.ready && len(l.queue) > 0 && (l.isPeer() || l.outbox.Size() < maxUnread) {
+	if !l.ready && l.mayBeServed() {
 		l.ready = true
 		o.rota = append(o.rota, l)
 	}
@@ -115,10 +108,7 @@ func (o *owner) enrol(l *Link) {
 
 // work gives the deadlines a turn, and then the next link.
 func (o *owner) work() error {
-	tx := o.tx
-	for start := time.Now(); tx.deadlineDue() && !o.turnOver(start); {
-		tx.fireDeadline()
-	}
+	o.fireDeadlines()
 	if len(o.rota) == 0 {
 		return nil
 	}
@@ -132,7 +122,7 @@ func (o *owner) work() error {
 		return nil
 	}
 	start := time.Now()
-	for len(l.queue) > 0 {
+	for l.mayBeServed() {
 		if err := o.takeItem(l); err != nil {
 			return err
 		}
@@ -143,6 +133,19 @@ func (o *owner) work() error {
 	l.ready, l.overrun = false, min(time.Since(start)-turn, maxOverrun)
 	o.enrol(l)
 	return nil
+}
+
+func (o *owner) fireDeadlines() {
+	if !o.tx.deadlineDue() {
+		return
+	}
+	if o.deadlineOverrun >= turn && len(o.rota) > 0 {
+		o.deadlineOverrun -= turn
+		return
+	}
+	start := time.Now()
+	o.tx.fireDeadlines(func() bool { return o.turnOver(start) })
+	o.deadlineOverrun = min(time.Since(start)-turn, maxOverrun)
 }
 
 func (o *owner) turnOver(start time.Time) bool {
@@ -158,8 +161,7 @@ func (o *owner) takeItem(l *Link) error {
 	if l.record.Offset < len(frame.Items) {
 		item, rest, err := wire.NextItem(frame.Items[l.record.Offset:])
 		if err != nil && !l.isPeer() {
-			tx.closeLink(l)
-			tx.refuse(l.subject, err)
+			tx.cutOff(l, err)
 			return nil
 		}
 		l.record.Offset = len(frame.Items) - len(rest)
@@ -182,7 +184,7 @@ func (o *owner) takeItem(l *Link) error {
 	}
 	o.metrics.frames.Inc()
 	l.record.Taken, l.record.Offset = frame.Seq, 0
-	l.queuedSize -= frame.size
+	l.addQueued(-frame.size)
 	l.queue[0] = queuedFrame{}
 	l.queue = l.queue[1:]
 	if frame.Close && !l.isPeer() {

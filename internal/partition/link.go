@@ -13,6 +13,9 @@ import (
 // frameSize is the size at which a frame takes no more items.
 const frameSize = 512 << 10
 
+// maxHint bounds the room that a new frame starts with.
+const maxHint = 64 << 10
+
 // Link is a numbered, two-way channel to a client's connection or to another
 // partition. Each end takes only the next frame, and repeats its own until they
 // are acknowledged.
@@ -21,6 +24,8 @@ type Link struct {
 	record  linkRecord
 	peer    wire.Place // zero for a client
 	subject string
+
+	share *share
 
 	queue      []queuedFrame // accepted, and not yet taken
 	queuedSize int
@@ -31,6 +36,9 @@ type Link struct {
 	open    []wire.Frame // being filled for the next commit
 	touched bool
 	outbox  link.Outbox
+	unread  int  // bytes made for it and not yet acknowledged
+	stuck   int  // healthy ticks since it acknowledged any of those
+	rewound bool // since the last tick
 	// Frames of the sizes last sent are made ready, to spare their growing.
 	itemsHint, mailHint int
 
@@ -49,16 +57,16 @@ func (l *Link) isPeer() bool { return l.record.Peer != "" }
 type sessionKey struct{ token, session string }
 
 type linkTable struct {
-	byID     map[uint64]*Link
-	clients  map[sessionKey]*Link
-	peers    map[wire.Place]*Link
-	perToken map[string]int // open links
+	byID    map[uint64]*Link
+	clients map[sessionKey]*Link
+	peers   map[wire.Place]*Link
+	shares  map[string]*share // by issued token
 }
 
 func newLinkTable() linkTable {
 	return linkTable{
 		byID: map[uint64]*Link{}, clients: map[sessionKey]*Link{},
-		peers: map[wire.Place]*Link{}, perToken: map[string]int{},
+		peers: map[wire.Place]*Link{}, shares: map[string]*share{},
 	}
 }
 
@@ -67,13 +75,12 @@ func (tx *Tx) addLink(id uint64, record linkRecord) *Link {
 	tx.links.byID[id] = l
 	if l.isPeer() {
 		l.peer, _ = wire.ParsePlace(record.Peer)
-		tx.links.peers[l.peer] = l
+		tx.links.peers[l.peer], l.share = l, &share{}
 		return l
 	}
 	tx.links.clients[sessionKey{record.Token, record.Session}] = l
-	if !record.Closed {
-		tx.links.perToken[wire.IssuedID(record.Token)]++
-	}
+	l.share = tx.links.shareOf(record.Token)
+	l.share.links++
 	return l
 }
 
@@ -107,7 +114,9 @@ func (tx *Tx) restoreLink(key string, value []byte) error {
 		return nil
 	}
 	seq, _ := CutNumber(rest)
-	l.outbox.Add(wire.Frame{Seq: seq, Items: bytes.Clone(value)})
+	frame := wire.Frame{Seq: seq, Items: bytes.Clone(value)}
+	l.outbox.Add(frame)
+	l.addUnread(link.Weight(&frame))
 	return nil
 }
 
@@ -120,19 +129,24 @@ func (tx *Tx) touch(l *Link) {
 	}
 }
 
-// openFrame returns the frame for the link's next item, or nil if it has ended.
-func (tx *Tx) openFrame(l *Link) *wire.Frame {
+// addItem has add put an item in the link's open frame, unless the link has ended.
+func (tx *Tx) addItem(l *Link, add func(*wire.Frame)) {
 	if l == nil || l.record.Closed {
-		return nil
+		return
 	}
-	if count := len(l.open); count == 0 || link.Weight(&l.open[count-1]) >= frameSize {
+	before := 0
+	if count := len(l.open); count > 0 && link.Weight(&l.open[count-1]) < frameSize {
+		before = link.Weight(&l.open[count-1])
+	} else {
 		tx.touch(l)
 		l.record.Sent++
 		l.open = append(l.open, wire.Frame{
 			Seq: l.record.Sent, Items: make([]byte, 0, l.itemsHint), Mail: make([]byte, 0, l.mailHint),
 		})
 	}
-	return &l.open[len(l.open)-1]
+	frame := &l.open[len(l.open)-1]
+	add(frame)
+	l.addUnread(link.Weight(frame) - before)
 }
 
 // release is what a link may send, and acknowledge, once a commit is stored.
@@ -163,7 +177,7 @@ func (tx *Tx) sealLinks() {
 		tx.Put(linkKey(l.id), &l.record)
 		for _, frame := range l.open {
 			tx.PutBytes(frameKey(l.id, frame.Seq), frame.Items)
-			l.itemsHint, l.mailHint = len(frame.Items)*5/4, len(frame.Mail)*5/4
+			l.itemsHint, l.mailHint = min(len(frame.Items)*5/4, maxHint), min(len(frame.Mail)*5/4, maxHint)
 		}
 		tx.batch.releases = append(tx.batch.releases, release{l, l.open, l.record.Taken})
 		l.open, l.touched = nil, false
@@ -173,8 +187,12 @@ func (tx *Tx) sealLinks() {
 // acknowledge forgets the frames that the other end has. That can wait for
 // another commit: at worst a new owner repeats them.
 func (tx *Tx) acknowledge(l *Link, seq uint64) {
-	urgent := tx.batch.urgent
+	urgent, before := tx.batch.urgent, l.outbox.Size()
 	first, count := l.outbox.Acknowledge(seq)
+	if count > 0 {
+		l.addUnread(l.outbox.Size() - before)
+		l.stuck = 0
+	}
 	for i := range uint64(count) {
 		tx.Delete(frameKey(l.id, first+i))
 	}
@@ -187,12 +205,9 @@ func (tx *Tx) closeLink(l *Link) {
 	if l.record.Closed {
 		return
 	}
-	l.record.Closed, l.quiet = true, 0
-	l.queue, l.queuedSize, l.open = nil, 0, nil
-	issued := wire.IssuedID(l.record.Token)
-	if tx.links.perToken[issued]--; tx.links.perToken[issued] == 0 {
-		delete(tx.links.perToken, issued)
-	}
+	l.addUnread(-l.unread)
+	l.dropQueue()
+	l.record.Closed, l.quiet, l.open = true, 0, nil
 	tx.acknowledge(l, l.record.Sent)
 	tx.touch(l)
 	tx.service.Lost(l)
@@ -202,15 +217,22 @@ func (tx *Tx) closeLink(l *Link) {
 func (tx *Tx) Expel(tokenID string, cause error) {
 	for _, id := range slices.Sorted(maps.Keys(tx.links.byID)) {
 		if l := tx.links.byID[id]; wire.IssuedID(l.record.Token) == tokenID && !l.record.Closed {
-			tx.closeLink(l)
-			tx.refuse(l.subject, cause)
+			tx.cutOff(l, cause)
 		}
 	}
+}
+
+func (tx *Tx) cutOff(l *Link, cause error) {
+	tx.closeLink(l)
+	tx.refuse(l.subject, cause)
 }
 
 func (tx *Tx) forgetLink(l *Link) {
 	tx.closeLink(l)
 	delete(tx.links.byID, l.id)
 	delete(tx.links.clients, sessionKey{l.record.Token, l.record.Session})
+	if l.share.links--; l.share.links == 0 {
+		delete(tx.links.shares, wire.IssuedID(l.record.Token))
+	}
 	tx.Delete(linkKey(l.id))
 }

@@ -27,9 +27,10 @@ type owner struct {
 	upkeep  *upkeep
 	tx      *Tx
 
-	arrivals chan arrival
-	probes   <-chan chan Status
-	rota     []*Link
+	arrivals        chan arrival
+	probes          <-chan chan Status
+	rota            []*Link
+	deadlineOverrun time.Duration // of their last turn
 
 	toStore  chan *batch
 	stored   chan *batch
@@ -221,8 +222,8 @@ func (o *owner) tick() {
 		if l.outbox.Tick() {
 			o.transmit(l, false)
 		}
-		if resuming {
-			l.quiet = 0
+		if l.rewound = false; resuming {
+			l.quiet, l.stuck = 0, 0
 		}
 		if !l.isPeer() {
 			o.age(l)
@@ -234,13 +235,20 @@ func (o *owner) tick() {
 }
 
 func (o *owner) age(l *Link) {
-	l.quiet++
+	if l.quiet++; l.outbox.Size() > 0 {
+		l.stuck++
+	}
+	defer o.enrol(l) // another link of its token may have made room
 	switch quiet, tuning := time.Duration(l.quiet)*link.Tick, o.config.Tuning; {
 	case quiet > tuning.LinkExpiry, l.record.Closed && quiet > closedLinkMemory:
 		o.tx.forgetLink(l)
+	case l.share.unread >= maxTokenUnread && time.Duration(l.stuck)*link.Tick > stall && !l.record.Closed:
+		// It would hold up its token's other clients until it expired.
+		o.tx.cutOff(l, wire.ErrLinkExpired.Withf("the token's connections left %d MiB unread, and this one was not reading", maxTokenUnread>>20))
 	case quiet > tuning.Silence && !l.silent && !l.record.Closed && !l.ready:
 		// What is queued is taken first, or it could attach a client that is gone.
-		l.silent, l.queue, l.queuedSize = true, nil, 0
+		l.silent = true
+		l.dropQueue()
 		o.tx.service.Lost(l)
 	}
 }

@@ -255,6 +255,25 @@ func TestAnIdleLinkFallsSilentAndExpires(t *testing.T) {
 	r.link(0, "other").expect("add k ", "once")
 }
 
+func TestATokensUnreadAnswersAreBounded(t *testing.T) {
+	r := newRig(t)
+	r.tuning.Silence = time.Hour
+	r.start(0)
+	reader := r.link(0, "reader")
+	reader.ask("fill big 4000000")
+
+	// Each of these asks for 12 MB, and acknowledges nothing.
+	const deaf = 8
+	for i := range deaf {
+		l := &rawLink{rig: r, subject: wire.InSubject("token", place(0).String(), fmt.Sprint("deaf", i))}
+		for range 3 {
+			l.send(l.frame("add big "))
+		}
+	}
+	eventually(t, "links that do not read are cut off", func() bool { return r.lost.Load() > 0 })
+	reader.expect("size big", "4000000")
+}
+
 func TestAClosedLinkTakesNoLateCopy(t *testing.T) {
 	r := newRig(t)
 	r.start(0)

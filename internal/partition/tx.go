@@ -28,6 +28,7 @@ type Tx struct {
 
 	deadlines deadlines
 	scheduled uint64
+	due       dueQueues
 
 	links linkTable
 }
@@ -119,24 +120,18 @@ func (tx *Tx) write(kind entryKind, key, value []byte) {
 
 // Send sends an item on a client's link. It is kept until the client has it.
 func (tx *Tx) Send(to *Link, kind wire.Kind, number uint64, body msgp.Marshaler) {
-	if frame := tx.openFrame(to); frame != nil {
-		frame.Items = wire.AppendItem(frame.Items, kind, number, body)
-	}
+	tx.addItem(to, func(frame *wire.Frame) { frame.Items = wire.AppendItem(frame.Items, kind, number, body) })
 }
 
 // SendEncoded is [Tx.Send] for an item that is encoded already.
 func (tx *Tx) SendEncoded(to *Link, item []byte) {
-	if frame := tx.openFrame(to); frame != nil {
-		frame.Items = append(frame.Items, item...)
-	}
+	tx.addItem(to, func(frame *wire.Frame) { frame.Items = append(frame.Items, item...) })
 }
 
 // SendMail sends mail on a client's link without storing it a second time. It
 // is lost if the owner changes, so the service hands it over again at its start.
 func (tx *Tx) SendMail(to *Link, number uint64, mail *wire.Mail) {
-	if frame := tx.openFrame(to); frame != nil {
-		frame.Mail = wire.AppendItem(frame.Mail, wire.KindMail, number, mail)
-	}
+	tx.addItem(to, func(frame *wire.Frame) { frame.Mail = wire.AppendItem(frame.Mail, wire.KindMail, number, mail) })
 }
 
 // Post sends an item to a partition, which may be this one. It arrives exactly

@@ -13,7 +13,7 @@ import (
 
 const budgetLaw = `law(budget).
 initialCS([budget(100)]).
-sent(_, {"amount": A}, _) :- budget(B)@CS, A > 0, A =< B, do(decr(budget, A)), do(forward).
+sent(_, {"amount": A}, _) :- number(A), A > 0, budget(B)@CS, A =< B, do(decr(budget, A)), do(forward).
 sent(_, _, _) :- do(refuse(overBudget)).
 arrived(_, _, _) :- do(deliver).
 `

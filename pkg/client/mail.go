@@ -116,7 +116,9 @@ func (a *Agent) firstPage(ctx context.Context, limit int, wait time.Duration) (p
 		if ctx.Err() == nil {
 			stop()
 		}
-		if !errors.Is(err, wire.ErrSilent) && !errors.Is(err, ErrLinkExpired) {
+		// Of several that wait, all but one are only woken.
+		woken := err == nil && len(page.Mails) == 0 && waiting.Err() == nil
+		if !woken && !errors.Is(err, wire.ErrSilent) && !errors.Is(err, ErrLinkExpired) {
 			return page, err
 		}
 	}

@@ -80,7 +80,7 @@ type TokenSpec struct {
 	Attrs term.Map
 	// TTL is its lifetime. Zero is for ever.
 	TTL time.Duration
-	// Quota's zero fields mean 100,000.
+	// Quota's zero counts mean 100,000.
 	Quota Quota
 }
 

@@ -27,7 +27,8 @@ var (
 	ErrUnknownAgent = &Error{"unknownAgent", "no such agent"}
 	// ErrUnknownLaw occurs when no law has the name.
 	ErrUnknownLaw = &Error{"unknownLaw", "no such law"}
-	// ErrNotFound occurs when no token or waiting message has the id.
+	// ErrNotFound occurs when no token or waiting message has the id, or no node
+	// has the name.
 	ErrNotFound = &Error{"notFound", "not found"}
 	// ErrExists occurs when an agent has the address already, or a key was
 	// used for another message.

@@ -122,4 +122,6 @@ type Recipients struct {
 	// no Through if that was the last of all.
 	Addresses []string `msg:"addresses,omitempty"`
 	Through   string   `msg:"through,omitempty"`
+	// Error comes back set if there is no such Node.
+	Error *Error `msg:"error,omitempty"`
 }

@@ -1104,8 +1104,8 @@ func (z *Outcome) Msgsize() (s int) {
 func (z *Recipients) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.Node == "" {
 		zb0001Len--
@@ -1126,6 +1126,10 @@ func (z *Recipients) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Through == "" {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.Error == nil {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1169,6 +1173,19 @@ func (z *Recipients) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "through"
 			o = append(o, 0xa7, 0x74, 0x68, 0x72, 0x6f, 0x75, 0x67, 0x68)
 			o = msgp.AppendString(o, z.Through)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "error"
+			o = append(o, 0xa5, 0x65, 0x72, 0x72, 0x6f, 0x72)
+			if z.Error == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Error.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Error")
+					return
+				}
+			}
 		}
 	}
 	return
@@ -1247,6 +1264,23 @@ func (z *Recipients) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Through")
 				return
 			}
+		case "error":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Error = nil
+			} else {
+				if z.Error == nil {
+					z.Error = new(Error)
+				}
+				bts, err = z.Error.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Error")
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1265,7 +1299,12 @@ func (z *Recipients) Msgsize() (s int) {
 	for za0001 := range z.Addresses {
 		s += msgp.StringPrefixSize + len(z.Addresses[za0001])
 	}
-	s += 8 + msgp.StringPrefixSize + len(z.Through)
+	s += 8 + msgp.StringPrefixSize + len(z.Through) + 6
+	if z.Error == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Error.Msgsize()
+	}
 	return
 }
 

@@ -35,6 +35,8 @@ type Quota struct {
 	Obligations int `msg:"obligations" json:"obligations"`
 	Waits       int `msg:"waits" json:"waits"`
 	Keys        int `msg:"keys" json:"keys"`
+	// Bytes is of the controller's state. Zero is a quarter of its limit.
+	Bytes int64 `msg:"bytes,omitempty" json:"bytes,omitempty"`
 }
 
 // Token is what the services know of a token. It names a node or one agent.

@@ -530,19 +530,37 @@ func (z Name) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Quota) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 4
-	// string "agents"
-	o = append(o, 0x84, 0xa6, 0x61, 0x67, 0x65, 0x6e, 0x74, 0x73)
-	o = msgp.AppendInt(o, z.Agents)
-	// string "obligations"
-	o = append(o, 0xab, 0x6f, 0x62, 0x6c, 0x69, 0x67, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
-	o = msgp.AppendInt(o, z.Obligations)
-	// string "waits"
-	o = append(o, 0xa5, 0x77, 0x61, 0x69, 0x74, 0x73)
-	o = msgp.AppendInt(o, z.Waits)
-	// string "keys"
-	o = append(o, 0xa4, 0x6b, 0x65, 0x79, 0x73)
-	o = msgp.AppendInt(o, z.Keys)
+	// check for omitted fields
+	zb0001Len := uint32(5)
+	var zb0001Mask uint8 /* 5 bits */
+	_ = zb0001Mask
+	if z.Bytes == 0 {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		// string "agents"
+		o = append(o, 0xa6, 0x61, 0x67, 0x65, 0x6e, 0x74, 0x73)
+		o = msgp.AppendInt(o, z.Agents)
+		// string "obligations"
+		o = append(o, 0xab, 0x6f, 0x62, 0x6c, 0x69, 0x67, 0x61, 0x74, 0x69, 0x6f, 0x6e, 0x73)
+		o = msgp.AppendInt(o, z.Obligations)
+		// string "waits"
+		o = append(o, 0xa5, 0x77, 0x61, 0x69, 0x74, 0x73)
+		o = msgp.AppendInt(o, z.Waits)
+		// string "keys"
+		o = append(o, 0xa4, 0x6b, 0x65, 0x79, 0x73)
+		o = msgp.AppendInt(o, z.Keys)
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "bytes"
+			o = append(o, 0xa5, 0x62, 0x79, 0x74, 0x65, 0x73)
+			o = msgp.AppendInt64(o, z.Bytes)
+		}
+	}
 	return
 }
 
@@ -592,6 +610,12 @@ func (z *Quota) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Keys")
 				return
 			}
+		case "bytes":
+			z.Bytes, bts, err = msgp.ReadInt64Bytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Bytes")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -606,7 +630,7 @@ func (z *Quota) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Quota) Msgsize() (s int) {
-	s = 1 + 7 + msgp.IntSize + 12 + msgp.IntSize + 6 + msgp.IntSize + 5 + msgp.IntSize
+	s = 1 + 7 + msgp.IntSize + 12 + msgp.IntSize + 6 + msgp.IntSize + 5 + msgp.IntSize + 6 + msgp.Int64Size
 	return
 }
 

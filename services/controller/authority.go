@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"math"
@@ -48,12 +50,12 @@ type grant struct {
 	wire.Token
 	attrs term.Map
 	used  wire.Quota
-	// spent says that a one-agent token has had its agent.
-	spent bool
+	// spentOn is the agent that a one-agent token has had, or zero.
+	spentOn uint64
 }
 
 func operatorGrant() *grant {
-	unlimited := wire.Quota{Agents: math.MaxInt, Obligations: math.MaxInt, Waits: math.MaxInt, Keys: math.MaxInt}
+	unlimited := wire.Quota{Agents: math.MaxInt, Obligations: math.MaxInt, Waits: math.MaxInt, Keys: math.MaxInt, Bytes: math.MaxInt64}
 	return &grant{Token: wire.Token{ID: wire.OperatorID, Quota: unlimited}}
 }
 
@@ -75,6 +77,7 @@ func (c *Controller) loadToken(token *wire.Token) (err error) {
 		c.grants[token.ID] = g
 	}
 	g.Token = *token
+	g.Quota.Bytes = cmp.Or(g.Quota.Bytes, c.config.MaxState/4)
 	g.attrs, err = term.ParseBuiltMap(token.Attrs)
 	return err
 }
@@ -122,6 +125,9 @@ func (c *Controller) find(r request, ref wire.AgentRef) (*seat, error) {
 	if ref.Incarnation != 0 && ref.Incarnation != s.agent.Incarnation {
 		return nil, wire.ErrUnknownAgent.Withf("that %s has left, and the name is now another agent's", ref.Address)
 	}
+	if g := r.grant; g.spentOn != 0 && g.spentOn != s.agent.Incarnation {
+		return nil, wire.ErrForbidden.Withf("token %s was for an earlier agent of that name", g.ID)
+	}
 	return s, r.grant.MustAllow(s.community.name)
 }
 
@@ -151,25 +157,39 @@ func (s *seat) bind(g *grant) {
 		s.grant = g
 		s.countAgainstGrant(1)
 		s.store()
-		s.controller.spend(g)
+		s.spend(g)
 	}
 }
 
 func (s *seat) countAgainstGrant(sign int) {
 	used := &s.grant.used
 	used.Agents += sign
+	used.Bytes += int64(sign) * s.size
 	used.Obligations += sign * (s.agent.Bags[wire.Obligations].Len() + s.agent.Bags[wire.ParkedObligations].Len())
 	used.Waits += sign * (len(s.waits) + len(s.questions))
 	used.Keys += sign * len(s.keys)
 }
 
-// spend stops a one-agent token from adopting again, so that leaving and
-// rejoining resets nothing.
-func (c *Controller) spend(g *grant) {
-	if g.Agent != "" && !g.spent {
-		g.spent = true
-		c.tx.PutBytes(c.namedKey(spentRecords, g.ID), nil)
+// spend ties a one-agent token to this agent, so that leaving and rejoining
+// resets nothing, and the name's next agent is out of its reach.
+func (s *seat) spend(g *grant) {
+	if c := s.controller; g.Agent != "" && g.spentOn == 0 {
+		g.spentOn = s.agent.Incarnation
+		c.tx.PutBytes(c.namedKey(spentRecords, g.ID), binary.AppendUvarint(nil, g.spentOn))
 	}
+}
+
+// mustHaveSpace reports whether a token's agents may add so much to the state.
+func (c *Controller) mustHaveSpace(g *grant, growth int64) error {
+	switch {
+	case growth <= 0:
+		return nil
+	case c.usage.size+growth > c.config.MaxState:
+		return wire.ErrLimit.Withf("the controller's state has reached its limit of %d bytes; acknowledge mail or remove agents", c.config.MaxState)
+	case g.used.Bytes+growth > g.Quota.Bytes:
+		return wire.ErrLimit.Withf("token %s has used its quota of %d bytes; acknowledge its agents' mail", g.ID, g.Quota.Bytes)
+	}
+	return nil
 }
 
 // chooseLaw returns the community that an adoption names, or the default one.

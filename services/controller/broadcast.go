@@ -52,12 +52,13 @@ func (c *Controller) startBroadcast(r request) error {
 		return wire.ErrBadRequest.Withf("a broadcast cannot have an idempotency key")
 	case len(c.broadcasts[s]) >= maxBroadcasts:
 		return wire.ErrLimit.Withf("%s has %d broadcasts under way", send.From, maxBroadcasts)
-	case c.usage.size >= c.config.MaxState:
-		return c.fullError()
 	case asked.Node != "":
 		if err := wire.CheckNode(asked.Node); err != nil {
 			return err
 		}
+	}
+	if err := c.mustHaveSpace(s.grant, int64(len(send.Text))); err != nil {
+		return err
 	}
 	send.To = send.From // any good address, for each recipient's takes its place
 	b, err := s.addBroadcast(c.tx.Serial(), &broadcastRecord{Caller: r.caller(), Token: r.grant.ID, Request: asked})
@@ -76,7 +77,7 @@ func (s *seat) addBroadcast(id uint64, record *broadcastRecord) (b *broadcast, e
 	}
 	c.text = b.message.SetText(record.Request.Send.Text, c.text)
 	c.broadcasts[s] = append(c.broadcasts[s], b)
-	c.usage.size += agent.Footprint(1, len(b.message.Text))
+	s.grow(agent.Footprint(1, len(b.message.Text)))
 	return b, nil
 }
 
@@ -112,12 +113,19 @@ func (b *broadcast) advance() {
 
 func (c *Controller) receiveRecipients(page *wire.Recipients) error {
 	// After a change of owner a page can come twice.
-	if b := c.broadcastOf(&page.Sender); b != nil && b.asking && page.After == b.progress.After {
+	switch b := c.broadcastOf(&page.Sender); {
+	case b == nil || !b.asking || page.After != b.progress.After:
+	case page.Error != nil:
+		b.end(wire.KindError, page.Error)
+	default:
 		b.page, b.asking = page, false
 		b.advance()
 	}
 	return nil
 }
+
+// Owner returns the agent whose turn the broadcast uses.
+func (b *broadcast) Owner() uint64 { return b.seat.agent.Incarnation }
 
 // Due sends to the next addressee.
 func (b *broadcast) Due() {
@@ -126,6 +134,10 @@ func (b *broadcast) Due() {
 	g := c.grants[b.record.Token]
 	if err := g.Check(c.tx.Now()); err != nil {
 		b.end(wire.KindError, wire.AsError(err))
+		return
+	}
+	if s.backlog != nil && s.backlog.items[0].seq < b.id {
+		c.tx.Soon(b) // earlier sends go first
 		return
 	}
 	if len(b.page.Addresses) == 0 {
@@ -166,8 +178,8 @@ func (b *broadcast) end(kind wire.Kind, answer msgp.Marshaler) {
 	c.tx.Cancel(b)
 	c.tx.Delete(b.key(0))
 	c.tx.Delete(b.key(1))
-	c.tx.Send(c.tx.Link(b.record.Caller.Link), kind, b.record.Caller.Number, answer)
-	c.usage.size -= agent.Footprint(1, len(b.message.Text))
+	c.answer(b.record.Caller, kind, answer)
+	s.grow(-agent.Footprint(1, len(b.message.Text)))
 	c.broadcasts[s] = slices.DeleteFunc(c.broadcasts[s], func(other *broadcast) bool { return other == b })
 	if rest := c.broadcasts[s]; len(rest) == 0 {
 		delete(c.broadcasts, s)

@@ -40,15 +40,15 @@ func (s *seat) useKey(m *agent.Message) (repeated bool, err error) {
 		if err := s.grant.mustHaveRoom("idempotency keys", s.grant.used.Keys, s.grant.Quota.Keys); err != nil {
 			return false, err
 		}
-		if c.usage.size >= c.config.MaxState {
-			return false, c.fullError()
+		if err := c.mustHaveSpace(s.grant, 1); err != nil {
+			return false, err
 		}
 		s.addKey(m.Origin.Key, keyRecord{Digest: digest[:], ExpiresMs: c.tx.Now() + keyLife.Milliseconds()}).store()
 		return false, nil
 	case !bytes.Equal(k.record.Digest, digest[:]):
 		return true, wire.ErrExists.Withf("the key %q was used for another message", k.key)
 	case k.record.Receipt != nil:
-		c.tx.Send(c.tx.Link(caller.Link), wire.KindAnswer, caller.Number, k.record.Receipt)
+		c.answer(caller, wire.KindAnswer, k.record.Receipt)
 		return true, nil
 	}
 	k.record.Repeats = slices.DeleteFunc(k.record.Repeats, func(earlier wire.Caller) bool { return c.tx.Link(earlier.Link) == nil })
@@ -74,7 +74,7 @@ func (s *seat) addKey(key string, record keyRecord) *keyed {
 
 func (k *keyed) weigh() {
 	size := agent.Footprint(1, len(k.key)+k.record.Msgsize())
-	k.seat.controller.usage.size += size - k.size
+	k.seat.grow(size - k.size)
 	k.size = size
 }
 
@@ -90,12 +90,14 @@ func (k *keyed) conclude(receipt *wire.Receipt) {
 }
 
 func (k *keyed) answerRepeats(kind wire.Kind, body msgp.Marshaler) {
-	tx := k.seat.controller.tx
 	for _, caller := range k.record.Repeats {
-		tx.Send(tx.Link(caller.Link), kind, caller.Number, body)
+		k.seat.controller.answer(caller, kind, body)
 	}
 	k.record.Repeats = nil
 }
+
+// Owner returns the agent whose turn the expiry uses.
+func (k *keyed) Owner() uint64 { return k.seat.agent.Incarnation }
 
 // Due forgets the key, unless its send is still on its way.
 func (k *keyed) Due() {
@@ -113,7 +115,7 @@ func (k *keyed) forget(cause *wire.Error) {
 	k.answerRepeats(wire.KindError, cause)
 	c.tx.Cancel(k)
 	c.tx.Delete(s.keyKey(k.key))
-	c.usage.size -= k.size
+	s.grow(-k.size)
 	s.grant.used.Keys--
 	if delete(s.keys, k.key); len(s.keys) == 0 {
 		s.keys = nil

@@ -25,22 +25,27 @@ func (s *seat) deliver(mails []wire.Mail, lawReply bool) {
 		}
 	}
 	s.handOver()
-	for kept && len(s.waits) > 0 {
-		s.waits[len(s.waits)-1].answer()
+	if !kept || len(s.waits) == 0 {
+		return
+	}
+	// Only the first gets the mail. The rest fetch again, each at its link's pace.
+	s.waits[0].answer()
+	for len(s.waits) > 0 {
+		s.waits[len(s.waits)-1].end(wire.KindAnswer, &wire.Mails{Incarnation: s.agent.Incarnation})
 	}
 }
 
 func (s *seat) keepMail(mail *wire.Mail) {
 	s.mailbox.add(mail)
 	s.controller.usage.mail++
-	s.controller.usage.size += agent.Footprint(1, agent.MailSize(mail))
+	s.grow(agent.Footprint(1, agent.MailSize(mail)))
 }
 
 // forgetMail deletes a mail's record, and leaves the mailbox to the caller.
 func (s *seat) forgetMail(mail *wire.Mail) {
 	s.controller.tx.Delete(s.mailKey(mail))
 	s.controller.usage.mail--
-	s.controller.usage.size -= agent.Footprint(1, agent.MailSize(mail))
+	s.grow(-agent.Footprint(1, agent.MailSize(mail)))
 }
 
 func (c *Controller) acknowledge(r request) error {
@@ -131,6 +136,7 @@ func (c *Controller) cancel(r request) {
 	} else if q := c.session(r.link.ID()).questions[r.Number]; q != nil {
 		q.release(nil)
 	}
+	delete(c.session(r.link.ID()).unasked, r.Number)
 }
 
 func (w *wait) answer() { w.end(wire.KindAnswer, w.seat.mails(&w.fetch)) }
@@ -148,5 +154,5 @@ func (w *wait) end(kind wire.Kind, body msgp.Marshaler) {
 	s.grant.used.Waits--
 	delete(c.session(w.caller.Link).waits, w.caller.Number)
 	c.tx.Delete(s.waitKey(w.caller))
-	c.tx.Send(c.tx.Link(w.caller.Link), kind, w.caller.Number, body)
+	c.answer(w.caller, kind, body)
 }

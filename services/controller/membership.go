@@ -38,7 +38,7 @@ func (c *Controller) adopt(r request) error {
 			wire.ErrRefused.Withf("the law %s refused to adopt %s: %s", members.name, adoption.Address, refusal))
 		return nil
 	}
-	c.spend(r.grant)
+	s.spend(r.grant)
 	c.answerAfterRegistry(r, wire.KindAnswer, s.info())
 	return nil
 }
@@ -55,16 +55,10 @@ func (c *Controller) mayAdopt(g *grant, address string) error {
 		return wire.ErrBadRequest.Withf("%s belongs in %s", address, place)
 	case c.seats[address] != nil:
 		return wire.ErrExists.Withf("there is already an agent %s", address)
-	case g.spent:
+	case g.spentOn != 0:
 		return wire.ErrForbidden.Withf("token %s is for one agent, and has had it; the operator can issue another", g.ID)
-	case c.usage.size >= c.config.MaxState:
-		return c.fullError()
 	}
-	return g.mustHaveRoom("agents", g.used.Agents, g.Quota.Agents)
-}
-
-func (c *Controller) fullError() error {
-	return wire.ErrLimit.Withf("the controller's state has reached its limit of %d bytes; acknowledge mail or remove agents", c.config.MaxState)
+	return cmp.Or(c.mustHaveSpace(g, seatFootprint), g.mustHaveRoom("agents", g.used.Agents, g.Quota.Agents))
 }
 
 func parseArgs(text string) (term.List, error) {
@@ -133,6 +127,7 @@ func (s *seat) gone() *wire.Error {
 func (s *seat) leave(cause wire.ID) {
 	c, address := s.controller, s.agent.Address()
 	gone := s.gone()
+	s.dropBacklog()
 	for _, q := range s.questions {
 		q.release(gone)
 	}
@@ -164,7 +159,7 @@ func (s *seat) leave(cause wire.ID) {
 	c.tx.Delete(s.partKey(hopsPart))
 	c.tx.Delete(s.seatKey())
 	delete(c.seats, address)
-	c.usage.size -= seatFootprint
+	s.grow(-seatFootprint)
 	s.grant.used.Agents--
 	c.tx.Post(wire.RegistryPlace, wire.KindMember, &wire.Member{Address: address, Law: s.community.name, Left: true})
 }

@@ -40,6 +40,8 @@ func TestEachRecipientOfABroadcastIsOneRuling(t *testing.T) {
 		w.broadcast(a, "sport", "1 1 1 0", client.WithTopic("sport"))
 		w.broadcast(a, "news", "1 0 0 0", client.WithTopic("news"), client.OnNode("local"))
 		w.broadcast(stranger, "alone", "0 0 0 0")
+		_, err := a.Broadcast(w.ctx, term.Text("lost"), client.OnNode("locl"))
+		w.fails(err, client.ErrNotFound)
 		w.state(a, "sends(7)")
 		w.same("the topic", []string{w.mail(b, "all", "near", "sport")[2].Topic}, []string{"sport"})
 		w.mail(picky, "all", "news")

@@ -14,6 +14,9 @@ type obligation struct {
 	entry *term.Entry
 }
 
+// Owner returns the agent whose turn the obligation uses.
+func (o *obligation) Owner() uint64 { return o.seat.agent.Incarnation }
+
 // keepEntry accounts for a new entry of a bag, and schedules an obligation.
 func (s *seat) keepEntry(aspect wire.Aspect, entry *term.Entry) {
 	s.countEntry(aspect, entry, 1)
@@ -34,13 +37,12 @@ func (s *seat) dropEntry(aspect wire.Aspect, entry *term.Entry) {
 }
 
 func (s *seat) countEntry(aspect wire.Aspect, entry *term.Entry, sign int) {
-	usage := &s.controller.usage
-	usage.size += agent.Footprint(sign, sign*entry.Size)
+	s.grow(agent.Footprint(sign, sign*entry.Size))
 	if aspect != wire.ControlState {
 		s.grant.used.Obligations += sign
 	}
 	if aspect == wire.ParkedObligations {
-		usage.parked += sign
+		s.controller.usage.parked += sign
 	}
 }
 

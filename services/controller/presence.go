@@ -19,12 +19,13 @@ type session struct {
 	attached  map[*seat]struct{}
 	waits     map[uint64]*wait // by request
 	questions map[uint64]*question
+	unasked   map[uint64]bool // questions that are in a backlog
 }
 
 func (c *Controller) session(link uint64) *session {
 	found := c.sessions[link]
 	if found == nil {
-		found = &session{attached: map[*seat]struct{}{}, waits: map[uint64]*wait{}, questions: map[uint64]*question{}}
+		found = &session{attached: map[*seat]struct{}{}, waits: map[uint64]*wait{}, questions: map[uint64]*question{}, unasked: map[uint64]bool{}}
 		c.sessions[link] = found
 	}
 	return found

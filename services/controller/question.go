@@ -20,11 +20,11 @@ func (q *question) key() []byte {
 	return partition.AppendNumber(partition.AppendNumber(q.seat.partKey(questionPart), id.Commit), uint64(id.Index))
 }
 
-func (s *seat) mayAsk(r request, send *wire.Send) error {
+func (s *seat) mayAsk(link uint64, send *wire.Send) error {
 	if send.Key != "" {
 		return wire.ErrBadRequest.Withf("a send that awaits its reply cannot have an idempotency key")
 	}
-	if s.controller.session(r.link.ID()).questions[send.Await] != nil {
+	if s.controller.session(link).questions[send.Await] != nil {
 		return wire.ErrBadRequest.Withf("request %d is waiting already", send.Await)
 	}
 	return s.grant.mustHaveRoom("waits", s.grant.used.Waits, s.grant.Quota.Waits)
@@ -34,7 +34,7 @@ func (s *seat) mayAsk(r request, send *wire.Send) error {
 func (s *seat) await(caller wire.Caller, m *agent.Message) {
 	tx := s.controller.tx
 	if s.controller.seatOf(&m.Origin) == nil {
-		tx.Send(tx.Link(caller.Link), wire.KindError, caller.Number, s.gone())
+		s.controller.answer(caller, wire.KindError, s.gone())
 		return
 	}
 	q := s.addQuestion(&questionRecord{ID: m.ID, Caller: caller, Addressee: m.To})
@@ -55,7 +55,7 @@ func (s *seat) addQuestion(record *questionRecord) *question {
 
 func (q *question) countReply(sign int) {
 	if reply := q.record.Reply; reply != nil {
-		q.seat.controller.usage.size += agent.Footprint(sign, sign*agent.MailSize(reply))
+		q.seat.grow(agent.Footprint(sign, sign*agent.MailSize(reply)))
 	}
 }
 
@@ -70,7 +70,7 @@ func (s *seat) reserve(mail *wire.Mail, byLaw bool) bool {
 	q.record.Reply = new(*mail)
 	q.countReply(1)
 	tx.Put(q.key(), &q.record)
-	tx.Send(tx.Link(q.record.Caller.Link), wire.KindAnswer, q.record.Caller.Number, mail)
+	s.controller.answer(q.record.Caller, wire.KindAnswer, mail)
 	return true
 }
 
@@ -88,9 +88,9 @@ func (q *question) forget() {
 // release ends the question. A caller that still waits gets cause, unless that is nil.
 func (q *question) release(cause *wire.Error) {
 	q.forget()
-	if tx := q.seat.controller.tx; q.record.Reply != nil {
+	if q.record.Reply != nil {
 		q.seat.deliver([]wire.Mail{*q.record.Reply}, false)
 	} else if cause != nil {
-		tx.Send(tx.Link(q.record.Caller.Link), wire.KindError, q.record.Caller.Number, cause)
+		q.seat.controller.answer(q.record.Caller, wire.KindError, cause)
 	}
 }

@@ -52,3 +52,11 @@ type progressRecord struct {
 	Open  int        `msg:"open"`
 	Tally wire.Tally `msg:"tally"`
 }
+
+// backlogRecord is a send, with who made it, or else an arrival.
+type backlogRecord struct {
+	Send    *wire.Send     `msg:"send,omitempty"`
+	Caller  wire.Caller    `msg:"caller,omitzero"`
+	Token   string         `msg:"token,omitempty"`
+	Arrival *wire.Envelope `msg:"arrival,omitempty"`
+}

@@ -8,6 +8,171 @@ import (
 )
 
 // MarshalMsg implements msgp.Marshaler
+func (z *backlogRecord) MarshalMsg(b []byte) (o []byte, err error) {
+	o = msgp.Require(b, z.Msgsize())
+	// check for omitted fields
+	zb0001Len := uint32(4)
+	var zb0001Mask uint8 /* 4 bits */
+	_ = zb0001Mask
+	if z.Send == nil {
+		zb0001Len--
+		zb0001Mask |= 0x1
+	}
+	if z.Caller.IsZero() {
+		zb0001Len--
+		zb0001Mask |= 0x2
+	}
+	if z.Token == "" {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Arrival == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	// variable map header, size zb0001Len
+	o = append(o, 0x80|uint8(zb0001Len))
+
+	// skip if no fields are to be emitted
+	if zb0001Len != 0 {
+		if (zb0001Mask & 0x1) == 0 { // if not omitted
+			// string "send"
+			o = append(o, 0xa4, 0x73, 0x65, 0x6e, 0x64)
+			if z.Send == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Send.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Send")
+					return
+				}
+			}
+		}
+		if (zb0001Mask & 0x2) == 0 { // if not omitted
+			// string "caller"
+			o = append(o, 0xa6, 0x63, 0x61, 0x6c, 0x6c, 0x65, 0x72)
+			o, err = z.Caller.MarshalMsg(o)
+			if err != nil {
+				err = msgp.WrapError(err, "Caller")
+				return
+			}
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "token"
+			o = append(o, 0xa5, 0x74, 0x6f, 0x6b, 0x65, 0x6e)
+			o = msgp.AppendString(o, z.Token)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "arrival"
+			o = append(o, 0xa7, 0x61, 0x72, 0x72, 0x69, 0x76, 0x61, 0x6c)
+			if z.Arrival == nil {
+				o = msgp.AppendNil(o)
+			} else {
+				o, err = z.Arrival.MarshalMsg(o)
+				if err != nil {
+					err = msgp.WrapError(err, "Arrival")
+					return
+				}
+			}
+		}
+	}
+	return
+}
+
+// UnmarshalMsg implements msgp.Unmarshaler
+func (z *backlogRecord) UnmarshalMsg(bts []byte) (o []byte, err error) {
+	var field []byte
+	_ = field
+	var zb0001 uint32
+	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	if err != nil {
+		err = msgp.WrapError(err)
+		return
+	}
+	for zb0001 > 0 {
+		zb0001--
+		field, bts, err = msgp.ReadMapKeyZC(bts)
+		if err != nil {
+			err = msgp.WrapError(err)
+			return
+		}
+		switch msgp.UnsafeString(field) {
+		case "send":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Send = nil
+			} else {
+				if z.Send == nil {
+					z.Send = new(wire.Send)
+				}
+				bts, err = z.Send.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Send")
+					return
+				}
+			}
+		case "caller":
+			bts, err = z.Caller.UnmarshalMsg(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Caller")
+				return
+			}
+		case "token":
+			z.Token, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Token")
+				return
+			}
+		case "arrival":
+			if msgp.IsNil(bts) {
+				bts, err = msgp.ReadNilBytes(bts)
+				if err != nil {
+					return
+				}
+				z.Arrival = nil
+			} else {
+				if z.Arrival == nil {
+					z.Arrival = new(wire.Envelope)
+				}
+				bts, err = z.Arrival.UnmarshalMsg(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Arrival")
+					return
+				}
+			}
+		default:
+			bts, err = msgp.Skip(bts)
+			if err != nil {
+				err = msgp.WrapError(err)
+				return
+			}
+		}
+	}
+	o = bts
+	return
+}
+
+// Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
+func (z *backlogRecord) Msgsize() (s int) {
+	s = 1 + 5
+	if z.Send == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Send.Msgsize()
+	}
+	s += 7 + z.Caller.Msgsize() + 6 + msgp.StringPrefixSize + len(z.Token) + 8
+	if z.Arrival == nil {
+		s += msgp.NilSize
+	} else {
+		s += z.Arrival.Msgsize()
+	}
+	return
+}
+
+// MarshalMsg implements msgp.Marshaler
 func (z *broadcastRecord) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// map header, size 3

@@ -58,10 +58,18 @@ func (c *Controller) receiveEnvelope(envelope *wire.Envelope) error {
 	return err
 }
 
-// arrive has the receiver's law rule, and tells the origin what it needs to know.
 func (c *Controller) arrive(m *agent.Message) {
+	if s := c.seats[m.To]; s != nil && s.slow() {
+		s.putOff(&backlogRecord{Arrival: new(m.Envelope)})
+	} else {
+		c.ruleOnArrival(s, m)
+	}
+}
+
+// ruleOnArrival has the receiver's law rule, if there is a receiver, and tells
+// the origin what it needs to know.
+func (c *Controller) ruleOnArrival(s *seat, m *agent.Message) {
 	var fate agent.Fate
-	s := c.seats[m.To]
 	if s != nil {
 		fate = c.ruler.Arrive(s, m)
 	} else {

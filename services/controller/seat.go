@@ -29,6 +29,9 @@ type seat struct {
 	// attachedAt is the last attachment under this owner.
 	attachedAt int64
 
+	size       int64    // what it counts for in the state
+	backlog    *backlog // nil when empty
+	slowUntil  int64
 	unanswered int
 	// detour marks the last message that it sent to this partition by post.
 	detour uint64
@@ -37,9 +40,15 @@ type seat struct {
 func (c *Controller) addSeat(address string, incarnation uint64, members *community, g *grant) *seat {
 	s := &seat{agent: agent.New(address, incarnation), controller: c, community: members, grant: g}
 	c.seats[address] = s
-	c.usage.size += seatFootprint
+	s.grow(seatFootprint)
 	g.used.Agents++
 	return s
+}
+
+func (s *seat) grow(size int64) {
+	s.size += size
+	s.grant.used.Bytes += size
+	s.controller.usage.size += size
 }
 
 // Agent returns the agent in the seat.
@@ -53,6 +62,9 @@ func (s *seat) Setting() agent.Setting {
 		ObligationRoom: g.Quota.Obligations - g.used.Obligations,
 		StateRoom:      c.config.MaxState - c.usage.size, StateReserve: c.config.MaxState / 4,
 	}
+	if room := g.Quota.Bytes - g.used.Bytes; room < setting.StateRoom {
+		setting.StateRoom, setting.StateReserve, setting.RoomIsQuota = room, min(g.Quota.Bytes/4, setting.StateReserve), true
+	}
 	if len(g.attrs) > 0 && g.Check(setting.Now) == nil {
 		setting.Attrs, setting.AttrsText = g.attrs, g.Attrs
 	}
@@ -64,6 +76,9 @@ func (s *seat) Apply(effects *agent.Effects) {
 	c := s.controller
 	s.record(&effects.Event)
 	c.work += effects.Steps + eventCost
+	if effects.Steps > slowSteps {
+		s.slowUntil = c.tx.Now() + slowForMs
+	}
 
 	for _, change := range effects.Changes {
 		if change.Old != nil {

@@ -21,20 +21,33 @@ func (c *Controller) send(r request) error {
 	if err != nil {
 		return err
 	}
+	if s.unanswered >= wire.MaxUnanswered {
+		return wire.ErrLimit.Withf("%s has too many sends that await their receipts: the limit is %d, and a large one counts for more",
+			send.From, wire.MaxUnanswered)
+	}
+	if !s.slow() {
+		return s.send(r.caller(), send)
+	}
+	if _, err := messageOf(send); err != nil {
+		return err
+	}
+	s.putOff(&backlogRecord{Send: new(*send), Caller: r.caller(), Token: r.grant.ID})
+	return nil
+}
+
+func (s *seat) send(caller wire.Caller, send *wire.Send) (err error) {
+	c := s.controller
 	m := &c.sending
 	if *m, err = messageOf(send); err != nil {
 		return err
 	}
 	c.text = m.SetText(send.Text, c.text)
-	if s.unanswered >= wire.MaxUnanswered {
-		return wire.ErrLimit.Withf("%s has too many sends that await their receipts: the limit is %d, and a large one counts for more", send.From, wire.MaxUnanswered)
-	}
 	m.Origin = wire.Origin{
 		Address: s.agent.Address(), Incarnation: s.agent.Incarnation,
-		Caller: r.caller(), Key: send.Key, Weight: wire.SendWeight(send.Text), Page: send.Page,
+		Caller: caller, Key: send.Key, Weight: wire.SendWeight(send.Text), Page: send.Page,
 	}
 	if send.Await != 0 {
-		if err := s.mayAsk(r, send); err != nil {
+		if err := s.mayAsk(caller.Link, send); err != nil {
 			return err
 		}
 	}
@@ -48,7 +61,7 @@ func (c *Controller) send(r request) error {
 		c.conclude(&m.Origin, &fate.Receipt, false)
 	}
 	if send.Await != 0 {
-		s.await(wire.Caller{Link: r.link.ID(), Number: send.Await}, m)
+		s.await(wire.Caller{Link: caller.Link, Number: send.Await}, m)
 	}
 	return nil
 }
@@ -98,5 +111,5 @@ func (c *Controller) conclude(origin *wire.Origin, receipt *wire.Receipt, relaye
 		c.tx.Post(wire.RegistryPlace, wire.KindOutcome, &wire.Outcome{Origin: *origin, Receipt: *receipt})
 		return
 	}
-	c.tx.Send(c.tx.Link(origin.Caller.Link), wire.KindAnswer, origin.Caller.Number, &c.receipt)
+	c.answer(origin.Caller, wire.KindAnswer, &c.receipt)
 }

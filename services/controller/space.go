@@ -30,13 +30,13 @@ func (s *seat) setValue(name, value string) {
 	if s.space == nil {
 		s.space = &space{values: map[string]string{}}
 	}
-	usage, sp := &s.controller.usage, s.space
-	usage.size -= agent.Footprint(len(sp.values), sp.size)
+	sp := s.space
+	s.grow(-agent.Footprint(len(sp.values), sp.size))
 	sp.size += entrySize(name, value) - entrySize(name, sp.values[name])
 	if sp.values[name] = value; value == "" {
 		delete(sp.values, name)
 	}
-	usage.size += agent.Footprint(len(sp.values), sp.size)
+	s.grow(agent.Footprint(len(sp.values), sp.size))
 }
 
 func entrySize(name, value string) int {
@@ -102,11 +102,11 @@ func (c *Controller) changeSpace(r request) error {
 		names += min(len(value), 1) - min(len(old), 1)
 		growth += entrySize(name, value) - entrySize(name, old)
 	}
-	switch now := cmp.Or(s.space, &space{}); {
-	case len(now.values)+names > maxSpaceNames || now.size+growth > maxSpaceSize:
+	if now := cmp.Or(s.space, &space{}); len(now.values)+names > maxSpaceNames || now.size+growth > maxSpaceSize {
 		return wire.ErrLimit.Withf("a state space is limited to %d names and 1 MiB", maxSpaceNames)
-	case agent.Footprint(names, growth) > max(c.config.MaxState-c.usage.size, 0):
-		return c.fullError()
+	}
+	if err := c.mustHaveSpace(s.grant, agent.Footprint(names, growth)); err != nil {
+		return err
 	}
 	for name, value := range values {
 		s.storeValue(name, value)

@@ -22,6 +22,7 @@ const (
 // each followed by an entry's Seq.
 const (
 	broadcastPart = 'b' // by id, and then 0 for its record or 1 for its progress
+	backlogPart   = 'd' // by serial
 	hopsPart      = 'h'
 	keyPart       = 'k' // by key
 	mailPart      = 'm' // by Seq
@@ -84,7 +85,7 @@ func (c *Controller) Restore(key string, value []byte) error {
 		return wire.Handle(item, c.loadToken)
 	case spentRecords:
 		if g := c.grants[key[1:]]; g != nil {
-			g.spent = true
+			g.spentOn, _ = binary.Uvarint(value)
 			return nil
 		}
 	case seatRecords:
@@ -125,6 +126,11 @@ func (s *seat) restorePart(part byte, name string, item wire.Item) error {
 		s.agent.Restore(wire.Aspect(part), entry)
 		s.keepEntry(wire.Aspect(part), entry)
 		return nil
+	case backlogPart:
+		return wire.Handle(item, func(record *backlogRecord) error {
+			s.keepBacklogged(number, record)
+			return nil
+		})
 	case broadcastPart:
 		return s.restoreBroadcast(number, rest, item)
 	case questionPart:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tinylib/msgp/msgp"
 
+	"github.com/comity/comity/internal/spelling"
 	"github.com/comity/comity/pkg/term"
 	"github.com/comity/comity/pkg/wire"
 )
@@ -121,6 +122,9 @@ func (r *Registry) pageOfMembers(token *wire.Token, node, after string, hosted b
 
 // listRecipients gives a controller the next addressees of a broadcast.
 func (r *Registry) listRecipients(from wire.Place, page *wire.Recipients) error {
+	if _, known := r.nodes.Get(page.Node); !known && page.Node != "" && page.After == "" {
+		page.Error = wire.ErrNotFound.Withf("there is no node %s%s", page.Node, spelling.Hint(page.Node, r.NodesNear(page.Node)))
+	}
 	scanned := 0
 	r.ascend(page.Node, page.After, func(address string, m member) bool {
 		filtered := page.Topic != "" && m.report != nil && m.report.FiltersTopics && !slices.Contains(m.report.Topics, page.Topic)
@@ -141,6 +145,9 @@ func (r *Registry) takeReport(q request) error {
 	var reported wire.Member
 	if err := q.Decode(&reported); err != nil {
 		return err
+	}
+	if q.token.Agent != "" {
+		return wire.ErrForbidden.Withf("a report needs the token of the agent's node")
 	}
 	if err := cmp.Or(q.token.MustCover(reported.Address), checkReport(reported.Report)); err != nil {
 		return err

@@ -37,7 +37,7 @@ func (r *Registry) createToken(q request) error {
 	}
 	quota := &token.Quota
 	for _, limit := range []*int{&quota.Agents, &quota.Obligations, &quota.Waits, &quota.Keys} {
-		if *limit < 0 {
+		if *limit < 0 || quota.Bytes < 0 {
 			return wire.ErrBadRequest.Withf("a quota cannot be negative")
 		}
 		*limit = cmp.Or(*limit, defaultQuota)
