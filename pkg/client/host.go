@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"net"
 
 	"github.com/tinylib/msgp/msgp"
 
@@ -45,9 +46,12 @@ type Order struct {
 }
 
 // Host begins to host a node, in place of any other program. It needs the
-// node's token, or the operator's.
+// node's token, or the operator's. An empty IP is that of this end of the connection.
 func (c *Client) Host(ctx context.Context, node NodeInfo) (*Host, error) {
 	node.Name = wire.Normalize(node.Name)
+	if node.IP == "" {
+		node.IP, _, _ = net.SplitHostPort(c.conn.LocalAddr())
+	}
 	h := &Host{}
 	h.inbox.open()
 	h.post = post{
