@@ -1,0 +1,214 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/comity/comity/internal/network"
+	"github.com/comity/comity/internal/system"
+	"github.com/comity/comity/pkg/client"
+)
+
+func newNetworkCommand(a *app) *cobra.Command {
+	return group("network", "Bring up the laws, nodes and agents that a file describes",
+		"  comity network check network.yaml\n  comity network up network.yaml",
+		newNetworkUpCommand(a), newNetworkCheckCommand(a))
+}
+
+// loadNetwork prints a file's mistakes as they are, for editors to find their lines.
+func (a *app) loadNetwork(path string) (*network.File, error) {
+	file, err := network.Load(path)
+	if mistakes, ok := errors.AsType[network.Mistakes](err); ok {
+		a.note("%v", mistakes)
+		return nil, exitCode(exitError)
+	}
+	return file, err
+}
+
+// checkedNetwork is what a network file was read as.
+type checkedNetwork struct {
+	Laws  []string      `json:"laws"`
+	Nodes []checkedNode `json:"nodes"`
+}
+
+type checkedNode struct {
+	Name       string         `json:"name"`
+	Command    []string       `json:"command,omitempty"`
+	Laws       []string       `json:"laws"`
+	Attributes termResult     `json:"attributes"`
+	Agents     []checkedAgent `json:"agents"`
+}
+
+type checkedAgent struct {
+	Name      string            `json:"name"`
+	Law       string            `json:"law"`
+	State     termResult        `json:"state"`
+	Behaviors []checkedBehavior `json:"behaviors"`
+}
+
+type checkedBehavior struct {
+	Name    string     `json:"name"`
+	Options termResult `json:"options"`
+}
+
+func newCheckedNode(node network.Node) checkedNode {
+	return checkedNode{node.Name, node.Command, node.Laws, newTermResult(node.Attributes), each(node.Agents, func(agent network.Agent) checkedAgent {
+		return checkedAgent{agent.Name, agent.Law, newTermResult(agent.State), each(agent.Behaviors, func(b network.Behavior) checkedBehavior {
+			return checkedBehavior{b.Name, newTermResult(b.Options)}
+		})}
+	})}
+}
+
+func (r checkedNetwork) String() string {
+	lines := each(r.Laws, func(name string) string { return "law " + label(name) })
+	for _, node := range r.Nodes {
+		runs := "runs elsewhere"
+		if len(node.Command) > 0 {
+			runs = "runs " + strings.Join(each(node.Command, label), " ")
+		}
+		lines = append(lines, fmt.Sprintf("node %s, laws %s, attributes %s, %s",
+			node.Name, strings.Join(each(node.Laws, label), " "), node.Attributes, runs))
+		for _, agent := range node.Agents {
+			lines = append(lines, fmt.Sprintf("  agent %s, law %s, state %s", agent.Name, label(agent.Law), agent.State))
+			for _, b := range agent.Behaviors {
+				lines = append(lines, fmt.Sprintf("    behaviour %s %s", label(b.Name), b.Options))
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func newNetworkCheckCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "check FILE", Short: "Find the errors in a network file, with no server", Args: takes(1, 1),
+		Long: `Read a network file and its laws, and print what they describe, or every error
+as file:line. Nothing is run, so the names of behaviours are not checked.`,
+		Example: "  comity network check examples/network/network.yaml",
+		RunE: func(_ *cobra.Command, args []string) error {
+			file, err := a.loadNetwork(args[0])
+			if err != nil {
+				return err
+			}
+			return a.print(checkedNetwork{
+				Laws:  each(file.Laws, func(source client.LawSource) string { return source.Name }),
+				Nodes: each(file.Nodes, newCheckedNode),
+			})
+		},
+	}
+}
+
+// nodeLine is a line that a node's program printed.
+type nodeLine struct {
+	Node string `json:"node"`
+	Line string `json:"line"`
+}
+
+func (r nodeLine) String() string { return r.Node + " | " + escapeControls(r.Line) }
+
+func newNetworkUpCommand(a *app) *cobra.Command {
+	config := system.Config{Services: system.Services()}
+	cmd := &cobra.Command{
+		Use: "up FILE", Short: "Run a network until SIGINT or SIGTERM", Args: takes(1, 1),
+		Long: `Put the file's laws, run each node's command with that node's token, and create
+the agents and their behaviours. What is there already stays as it is. At SIGINT
+or SIGTERM the nodes are stopped and their tokens revoked; the agents remain.
+
+It uses the running system. If there is none and COMITY_URL is not set, it runs
+one as "comity up" does, with the flags below.`,
+		Example: "  comity network up examples/network/network.yaml",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := a.loadNetwork(args[0])
+			if err != nil {
+				return err
+			}
+			surviveBrokenPipe()
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			found, err := findConnection()
+			if err == nil {
+				var operator *client.Client
+				if operator, err = a.dial(ctx, found); !errors.Is(err, client.ErrUnreachable) || os.Getenv("COMITY_URL") != "" {
+					if err != nil {
+						return unlessStopped(ctx, err)
+					}
+					return a.runNetwork(ctx, file, operator, found)
+				}
+			}
+			return a.runNetworkAndSystem(ctx, file, config)
+		},
+	}
+	brokerFlags(cmd, &config)
+	serviceFlags(cmd, &config)
+	return cmd
+}
+
+// runNetwork closes operator when it is done.
+func (a *app) runNetwork(ctx context.Context, file *network.File, operator *client.Client, where connection) error {
+	defer hangUp(operator)
+	tokens, err := inHome("nodes")
+	if err != nil {
+		return err
+	}
+	return network.Up(ctx, file, network.Config{
+		Operator: operator, URL: where.URL, CA: where.CA, Tokens: tokens, Log: a.logger(),
+		Output: func(node, line string) { _ = a.print(nodeLine{node, line}) },
+	})
+}
+
+// runNetworkAndSystem keeps the system going until the network is down, for the
+// nodes need it to stop cleanly.
+func (a *app) runNetworkAndSystem(ctx context.Context, file *network.File, config system.Config) error {
+	path, err := inHome(connectionFile)
+	if err != nil {
+		return err
+	}
+	if config.Listen == "" {
+		return usagef("--listen needs a HOST:PORT, such as %s", defaultListen)
+	}
+	if config.Tuning.RetainFor < 0 {
+		return usagef("--retain-for cannot be negative")
+	}
+	if config.Data == "" {
+		if config.Data, err = inHome("data"); err != nil {
+			return err
+		}
+	}
+	var ready readiness
+	config.Log, config.AlsoReady = a.logger(), ready.check
+	running, err := system.Start(context.WithoutCancel(ctx), config)
+	if err != nil {
+		return err
+	}
+	var where connection
+	if err = running.WaitReady(ctx); err == nil {
+		err = ready.after(func() (err error) {
+			if where, err = describe(running, config); err != nil {
+				return err
+			}
+			return where.save(path)
+		})
+	}
+	var operator *client.Client
+	if err == nil {
+		operator, err = a.dial(ctx, where)
+	}
+	if err != nil {
+		return errors.Join(running.Close(), unlessStopped(ctx, err))
+	}
+	config.Log.Info("comity is ready", "url", where.URL, "http", where.HTTP, "data", config.Data)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-running.Failed():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return errors.Join(a.runNetwork(ctx, file, operator, where), running.Close())
+}
