@@ -258,11 +258,11 @@ func TestTheSubjectSageIsTheOperators(t *testing.T) {
 	must(t, operator.PublishRequest("sage", inbox.Subject, []byte(`{"m_message":"getNodeNames"}`)))
 
 	for request, want := range map[string]string{
-		`{"m_message":"getNodeNames"}`:                    `{"m_message":"getNodeNames","m_topic":"sage","m_data":["Lab","hq"]}`,
+		`{"m_message":"getNodeNames"}`:                      `{"m_message":"getNodeNames","m_topic":"sage","m_data":["Lab","hq"]}`,
 		`{"m_message":"getAgent","m_data":["hq","caller"]}`: `{"m_message":"getAgent","m_topic":"sage","m_data":[{"caller":{"behaviors":{}}}]}`,
-		`{"m_message":"getNode","m_data":["lab"]}`:        `"m_error":{"code":"unknownNode","message":"getNode(lab): unknown node: lab; did you mean \"Lab\"?","nearest":"Lab"}}`,
-		`{"m_message":"getNode","m_data":"Lab"}`:          `"m_error":{"code":"badRequest","message":"m_data must be a list"}}`,
-		`getNodes`:                                        `"m_error":{"code":"badRequest"`,
+		`{"m_message":"getNode","m_data":["lab"]}`:          `"m_error":{"code":"unknownNode","message":"getNode(lab): unknown node: lab; did you mean \"Lab\"?","nearest":"Lab"}}`,
+		`{"m_message":"getNode","m_data":"Lab"}`:            `"m_error":{"code":"badRequest","message":"m_data must be a list"}}`,
+		`getNodes`:                                          `"m_error":{"code":"badRequest"`,
 	} {
 		reply, err := operator.Request("sage", []byte(request), time.Minute)
 		must(t, err)
