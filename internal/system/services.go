@@ -16,6 +16,7 @@ import (
 	"github.com/comity/comity/pkg/wire"
 	"github.com/comity/comity/services/controller"
 	"github.com/comity/comity/services/registry"
+	"github.com/comity/comity/services/tuplespace"
 )
 
 // heartbeatsInSilence is how many heartbeats a client must miss to fall silent.
@@ -78,9 +79,12 @@ func (s *System) startServices(ctx context.Context, dialer broker.Dialer) (err e
 	if base.Partitions, err = partition.FixCount(ctx, base.Conns, config.Partitions); err != nil {
 		return err
 	}
-	base.Peers = append(controllerPlaces(base.Partitions), wire.RegistryPlace)
+	base.Peers = slices.Concat(places(wire.Controller, base.Partitions), places(wire.TupleSpace, base.Partitions), []wire.Place{wire.RegistryPlace})
 	if slices.Contains(config.Services, wire.Controller) {
 		s.startControllers(base)
+	}
+	if slices.Contains(config.Services, wire.TupleSpace) {
+		s.startSpaces(base)
 	}
 	if runsRegistry {
 		return errors.Join(s.serveSage(dialer, base.Conns.Edge), s.startRegistry(base))
@@ -101,16 +105,24 @@ func (s *System) startControllers(base partition.Config) {
 		Metrics: controller.NewMetrics(s.metrics), Log: base.Log,
 	}
 	base.NewService = func(tx *partition.Tx) partition.Service { return controller.New(tx, shared) }
-	for _, base.Place = range controllerPlaces(base.Partitions) {
+	for _, base.Place = range places(wire.Controller, base.Partitions) {
 		s.run(base)
 	}
 }
 
-func controllerPlaces(count int) (places []wire.Place) {
-	for index := range count {
-		places = append(places, wire.ControllerAt(index))
+func (s *System) startSpaces(base partition.Config) {
+	shared := tuplespace.Config{MaxState: s.config.MaxState, Grace: base.Tuning.Silence, Metrics: tuplespace.NewMetrics(s.metrics)}
+	base.NewService = func(tx *partition.Tx) partition.Service { return tuplespace.New(tx, shared) }
+	for _, base.Place = range places(wire.TupleSpace, base.Partitions) {
+		s.run(base)
 	}
-	return places
+}
+
+func places(service string, count int) (all []wire.Place) {
+	for index := range count {
+		all = append(all, wire.Place{Service: service, Index: uint16(index)})
+	}
+	return all
 }
 
 func (s *System) startRegistry(base partition.Config) error {

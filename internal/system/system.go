@@ -26,7 +26,7 @@ import (
 const defaultMaxState = 2 << 30
 
 // Services returns the names of all the services.
-func Services() []string { return []string{wire.Controller, wire.Registry} }
+func Services() []string { return []string{wire.Controller, wire.Registry, wire.TupleSpace} }
 
 // Config says what one process runs.
 type Config struct {

@@ -33,10 +33,7 @@ func (e *StoppedError) Error() string {
 // that answers the message's id, from its addressee or from a law. It comes only
 // here, whatever else the mailbox holds. One that comes late, or is never
 // acknowledged, goes to the mailbox.
-type Question struct {
-	Pending
-	agent *Agent
-}
+type Question struct{ Pending }
 
 // AskAsync sends a message, and returns at once. The caller must end the
 // question, with [Question.Reply] or [Question.Withdraw].
@@ -45,7 +42,7 @@ func (a *Agent) AskAsync(ctx context.Context, to string, message term.Term, opts
 		return Question{}, ErrBadRequest.Withf("sage answers on the receipt: use Query or Send")
 	}
 	w, err := a.startSend(ctx, to, message, combine(opts), true)
-	return Question{Pending{w}, a}, err
+	return Question{Pending{w, a}}, err
 }
 
 // Reply waits for the reply, which the caller must acknowledge. It goes on

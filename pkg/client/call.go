@@ -28,9 +28,12 @@ type call struct {
 	answer  wire.Item
 	err     error
 
-	sender string
-	weight int
-	reply  *call // that a question awaits
+	sender, to string
+	// cancelled says that nobody waits for this call to a space any more.
+	cancelled bool
+	accepted  bool
+	weight    int
+	reply     *call // that a question awaits
 }
 
 var idleCalls = sync.Pool{New: func() any { return &call{done: make(chan struct{}, 1)} }}
@@ -91,7 +94,7 @@ func (ch *channel) start(kind wire.Kind, body msgp.Marshaler, to subscriber) (*c
 }
 
 // startSend queues a message, once its sender and the link have room.
-func (ch *channel) startSend(ctx context.Context, send *wire.Send, awaitReply bool) (*call, error) {
+func (ch *channel) startSend(ctx context.Context, send *wire.Send, awaitReply bool, watcher subscriber) (*call, error) {
 	ch.mu.Lock()
 	for ch.usable() == nil && (ch.unanswered[send.From] >= maxUnanswered || ch.outbox.Size() >= maxUnsent) {
 		if ch.room == nil {
@@ -118,8 +121,12 @@ func (ch *channel) startSend(ctx context.Context, send *wire.Send, awaitReply bo
 	}
 	w := ch.begin(wire.KindSend, &ch.send)
 	w.reply = reply
-	w.sender, w.weight = send.From, wire.SendWeight(send.Text)
-	ch.unanswered[w.sender] += w.weight
+	if w.sender, w.to, w.weight = send.From, send.To, send.Weight(); w.weight > 0 {
+		ch.unanswered[w.sender] += w.weight
+	}
+	if watcher != nil {
+		ch.subscribers[w.number] = watcher
+	}
 	return w, nil
 }
 
@@ -162,8 +169,19 @@ func (ch *channel) complete(item wire.Item) {
 			delete(ch.unanswered, w.sender)
 		}
 	}
+	if w.cancelled {
+		w.cancelLocked() // the first cancel may have overtaken the call
+	}
 	w.answer = item
 	w.done <- struct{}{}
+}
+
+// cancelLocked ends the wait of a call to a space, and releases what it has reserved.
+func (w *call) cancelLocked() {
+	if _, isSpace := wire.SpaceName(w.to); isSpace && w.channel.usable() == nil {
+		w.cancelled = true
+		w.channel.queue(wire.KindSettle, 0, &wire.Settle{To: w.to, Cancel: w.number})
+	}
 }
 
 // wait reports whether the call ended before ctx did. It takes the value of done.

@@ -223,7 +223,7 @@ func (ch *channel) dispatch(items []byte) error {
 			return err
 		}
 		items = rest
-		if item.Kind != wire.KindMail && item.Kind != wire.KindOrder && item.Kind != wire.KindDetached {
+		if item.Kind <= wire.KindError {
 			ch.complete(item)
 		} else if to := ch.subscribers[item.Number]; to != nil {
 			if item.Kind == wire.KindDetached {

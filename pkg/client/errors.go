@@ -23,6 +23,7 @@ var (
 	ErrRefused      = wire.ErrRefused
 	ErrDisplaced    = wire.ErrDisplaced
 	ErrGone         = wire.ErrGone
+	ErrLapsed       = wire.ErrLapsed
 	ErrLinkExpired  = wire.ErrLinkExpired
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/comity/comity/pkg/wire"
 )
 
-// QueryError is sage's answer error(Request,Why).
+// QueryError is a service's answer error(Request,Why).
 type QueryError struct{ Request, Why term.Term }
 
 // Code returns the name of Why, such as unknownAgent.
@@ -67,21 +67,31 @@ func plain(t term.Term) string {
 	return t.String()
 }
 
-// dataOf returns the Data of ok(Request,Data), or the error of error(Request,Why).
-func dataOf(text string) (term.List, error) {
+// parseAnswer returns the Result of ok(Request,Result), or the error of error(Request,Why).
+func parseAnswer(text string) (term.Term, error) {
 	parsed, err := term.ParseBuilt(text)
 	if err != nil {
 		return nil, err
 	}
 	if answer, ok := parsed.(*term.Compound); ok && len(answer.Args) == 2 {
-		if data, ok := answer.Args[1].(term.List); ok && answer.Name == "ok" {
-			return data, nil
-		}
-		if answer.Name == "error" {
+		switch answer.Name {
+		case "ok":
+			return answer.Args[1], nil
+		case "error":
 			return nil, &QueryError{Request: answer.Args[0], Why: answer.Args[1]}
 		}
 	}
-	return nil, fmt.Errorf("the law rewrote sage's answer as %.200s", text)
+	return nil, fmt.Errorf("the law rewrote the answer as %.200s", text)
+}
+
+// dataOf is parseAnswer for a Result that is a list.
+func dataOf(text string) (term.List, error) {
+	result, err := parseAnswer(text)
+	data, isList := result.(term.List)
+	if err == nil && !isList {
+		return nil, fmt.Errorf("the law rewrote the answer as %.200s", text)
+	}
+	return data, err
 }
 
 // QueryPage makes the operator's call to sage, and returns one page of its
@@ -150,11 +160,11 @@ func (a *Agent) joinPages(ctx context.Context, to string, call term.Term, option
 	}
 }
 
-// joinData adds a page to the data so far. The data of a search or of a list of
-// names is a list of entries, and any other is one object.
+// joinData adds a page to the data so far. The data of a search, of a list of
+// tuples or of a list of names is a list of entries, and any other is one object.
 func joinData(request term.Term, data, page term.List) term.List {
 	call, _ := request.(*term.Compound)
-	if len(data) == 1 && len(page) == 1 && (call == nil || call.Name != "search") {
+	if len(data) == 1 && len(page) == 1 && (call == nil || !slices.Contains([]string{"search", "readAll", "parked"}, call.Name)) {
 		if _, isObject := data[0].(term.Map); isObject {
 			return term.List{join(data[0], page[0])}
 		}

@@ -35,6 +35,8 @@ const Sage = wire.Sage
 // SendOption adds to a message.
 type SendOption struct {
 	topic, key, node, page string
+	waits                  bool
+	watcher                subscriber
 	replyTo                ID
 }
 
@@ -57,7 +59,7 @@ func combine(opts []SendOption) (all SendOption) {
 	for _, opt := range opts {
 		all = SendOption{
 			topic: cmp.Or(opt.topic, all.topic), key: cmp.Or(opt.key, all.key), node: cmp.Or(opt.node, all.node),
-			page: cmp.Or(opt.page, all.page), replyTo: cmp.Or(opt.replyTo, all.replyTo),
+			page: cmp.Or(opt.page, all.page), replyTo: cmp.Or(opt.replyTo, all.replyTo), waits: opt.waits || all.waits,
 		}
 	}
 	return all
@@ -81,22 +83,49 @@ func (a *Agent) sendOnce(ctx context.Context, to string, message term.Term, opti
 	if err != nil {
 		return Receipt{}, err
 	}
+	receipt, err := a.finish(ctx, w)
+	if err == nil {
+		w.recycle()
+	}
+	return receipt, err
+}
+
+// finish waits for a send's receipt, once. If ctx ends first, a call to a space is cancelled.
+func (a *Agent) finish(ctx context.Context, w *call) (Receipt, error) {
 	if err := w.wait(ctx); err != nil {
+		w.channel.mu.Lock()
+		defer w.channel.mu.Unlock()
+		w.cancelLocked()
 		return Receipt{}, err
 	}
-	defer w.recycle()
-	return w.receipt()
+	return a.accept(ctx, w)
+}
+
+// accept returns the receipt of a send that has ended. If its call has reserved
+// something, it first waits for the service to confirm. That wait outlasts ctx,
+// because an error must mean that nothing was consumed.
+func (a *Agent) accept(ctx context.Context, w *call) (Receipt, error) {
+	receipt, err := w.receipt()
+	if err == nil && receipt.Reserved && !w.accepted {
+		w.accepted = true
+		w.err = a.request(context.WithoutCancel(ctx), wire.KindSettle, &wire.Settle{Agent: a.ref, To: w.to, Accept: receipt.ID}, &wire.None{})
+		err = w.err
+	}
+	return receipt, err
 }
 
 // Pending is a message whose receipt is yet to be read.
-type Pending struct{ call *call }
+type Pending struct {
+	call  *call
+	agent *Agent
+}
 
 // SendAsync is [Agent.Send] without the wait for the receipt. It waits only
 // while about a thousand of the agent's messages, or 16 MiB, have no receipt yet.
 // It does not join the pages of a call's answer: see [Receipt.Next].
 func (a *Agent) SendAsync(ctx context.Context, to string, message term.Term, opts ...SendOption) (Pending, error) {
 	w, err := a.startSend(ctx, to, message, combine(opts), false)
-	return Pending{w}, err
+	return Pending{w, a}, err
 }
 
 // Receipt waits for the message's receipt. It may be called again.
@@ -104,8 +133,8 @@ func (p Pending) Receipt(ctx context.Context) (Receipt, error) {
 	if err := p.call.wait(ctx); err != nil {
 		return Receipt{}, err
 	}
-	p.call.done <- struct{}{}
-	return p.call.receipt()
+	defer func() { p.call.done <- struct{}{} }()
+	return p.agent.accept(ctx, p.call)
 }
 
 func (w *call) receipt() (receipt Receipt, err error) {
@@ -118,7 +147,7 @@ func (w *call) receipt() (receipt Receipt, err error) {
 func (a *Agent) newSend(to string, message term.Term, options SendOption) (send wire.Send, err error) {
 	send = wire.Send{
 		From: a.ref.Address, Incarnation: a.ref.Incarnation, To: wire.Normalize(to),
-		Topic: options.topic, Key: options.key, ReplyTo: options.replyTo, Page: options.page,
+		Topic: options.topic, Key: options.key, ReplyTo: options.replyTo, Page: options.page, Waits: options.waits,
 	}
 	send.Text, err = written(message)
 	return send, cmp.Or(err, send.CheckSizes())
@@ -133,7 +162,7 @@ func (a *Agent) startSend(ctx context.Context, to string, message term.Term, opt
 	if err != nil {
 		return nil, err
 	}
-	return ch.startSend(ctx, &send, awaitReply)
+	return ch.startSend(ctx, &send, awaitReply, options.watcher)
 }
 
 // Tally counts the receipts of a broadcast.

@@ -33,6 +33,9 @@ type Send struct {
 	// answers that, as a [Mail], and is held out of the mailbox until it is
 	// acknowledged, or that request is cancelled.
 	Await uint64 `msg:"await,omitempty"`
+	// Waits says that this call to a space may wait long. It then counts against
+	// the token's quota of waits, and not against [MaxUnanswered].
+	Waits bool `msg:"waits,omitempty"`
 }
 
 // Status is how a send ended.
@@ -85,6 +88,10 @@ type Receipt struct {
 	Answer string `msg:"answer,omitempty"`
 	// Next is set while Answer is one page, and more follow.
 	Next string `msg:"next,omitempty"`
+	// Reserved says that the call takes effect only once it is accepted: see [Settle].
+	Reserved bool `msg:"reserved,omitempty"`
+	// Namesakes tells the operator under which other laws an empty space has tuples.
+	Namesakes []string `msg:"namesakes,omitempty"`
 }
 
 // Mail is a message in a mailbox.
@@ -224,4 +231,12 @@ type Inspect struct {
 // Terms answers an [Inspect].
 type Terms struct {
 	Texts []string `msg:"texts"`
+}
+
+// Weight is the send's [SendWeight], or zero for a call that waits.
+func (s *Send) Weight() int {
+	if _, isSpace := SpaceName(s.To); s.Waits && isSpace && len(s.Text) <= MaxWaitingCall {
+		return 0
+	}
+	return SendWeight(s.Text)
 }

@@ -1485,8 +1485,8 @@ func (z Presence) Msgsize() (s int) {
 func (z *Receipt) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(11)
+	var zb0001Mask uint16 /* 11 bits */
 	_ = zb0001Mask
 	if z.Side == "" {
 		zb0001Len--
@@ -1515,6 +1515,14 @@ func (z *Receipt) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Next == "" {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.Reserved == false {
+		zb0001Len--
+		zb0001Mask |= 0x200
+	}
+	if z.Namesakes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x400
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1568,6 +1576,19 @@ func (z *Receipt) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "next"
 			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
 			o = msgp.AppendString(o, z.Next)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "reserved"
+			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Reserved)
+		}
+		if (zb0001Mask & 0x400) == 0 { // if not omitted
+			// string "namesakes"
+			o = append(o, 0xa9, 0x6e, 0x61, 0x6d, 0x65, 0x73, 0x61, 0x6b, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Namesakes)))
+			for za0002 := range z.Namesakes {
+				o = msgp.AppendString(o, z.Namesakes[za0002])
+			}
 		}
 	}
 	return
@@ -1670,6 +1691,35 @@ func (z *Receipt) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Next")
 				return
 			}
+		case "reserved":
+			z.Reserved, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reserved")
+				return
+			}
+		case "namesakes":
+			var zb0004 uint32
+			zb0004, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Namesakes")
+				return
+			}
+			if zb0004 > z646aca01limitArrays {
+				err = msgp.ErrLimitExceeded
+				return
+			}
+			if cap(z.Namesakes) >= int(zb0004) {
+				z.Namesakes = (z.Namesakes)[:zb0004]
+			} else {
+				z.Namesakes = make([]string, zb0004)
+			}
+			for za0002 := range z.Namesakes {
+				z.Namesakes[za0002], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Namesakes", za0002)
+					return
+				}
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1688,7 +1738,10 @@ func (z *Receipt) Msgsize() (s int) {
 	for za0001 := range z.Told {
 		s += msgp.StringPrefixSize + len(z.Told[za0001])
 	}
-	s += 7 + msgp.StringPrefixSize + len(z.Answer) + 5 + msgp.StringPrefixSize + len(z.Next)
+	s += 7 + msgp.StringPrefixSize + len(z.Answer) + 5 + msgp.StringPrefixSize + len(z.Next) + 9 + msgp.BoolSize + 10 + msgp.ArrayHeaderSize
+	for za0002 := range z.Namesakes {
+		s += msgp.StringPrefixSize + len(z.Namesakes[za0002])
+	}
 	return
 }
 
@@ -1696,8 +1749,8 @@ func (z *Receipt) Msgsize() (s int) {
 func (z *Send) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
+	zb0001Len := uint32(10)
+	var zb0001Mask uint16 /* 10 bits */
 	_ = zb0001Mask
 	if z.Incarnation == 0 {
 		zb0001Len--
@@ -1722,6 +1775,10 @@ func (z *Send) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Await == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x100
+	}
+	if z.Waits == false {
+		zb0001Len--
+		zb0001Mask |= 0x200
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1770,6 +1827,11 @@ func (z *Send) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "await"
 			o = append(o, 0xa5, 0x61, 0x77, 0x61, 0x69, 0x74)
 			o = msgp.AppendUint64(o, z.Await)
+		}
+		if (zb0001Mask & 0x200) == 0 { // if not omitted
+			// string "waits"
+			o = append(o, 0xa5, 0x77, 0x61, 0x69, 0x74, 0x73)
+			o = msgp.AppendBool(o, z.Waits)
 		}
 	}
 	return
@@ -1851,6 +1913,12 @@ func (z *Send) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Await")
 				return
 			}
+		case "waits":
+			z.Waits, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Waits")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1865,7 +1933,7 @@ func (z *Send) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Send) Msgsize() (s int) {
-	s = 1 + 5 + msgp.StringPrefixSize + len(z.From) + 4 + msgp.Uint64Size + 3 + msgp.StringPrefixSize + len(z.To) + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Topic) + 8 + z.ReplyTo.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Key) + 5 + msgp.StringPrefixSize + len(z.Page) + 6 + msgp.Uint64Size
+	s = 1 + 5 + msgp.StringPrefixSize + len(z.From) + 4 + msgp.Uint64Size + 3 + msgp.StringPrefixSize + len(z.To) + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Topic) + 8 + z.ReplyTo.Msgsize() + 4 + msgp.StringPrefixSize + len(z.Key) + 5 + msgp.StringPrefixSize + len(z.Page) + 6 + msgp.Uint64Size + 6 + msgp.BoolSize
 	return
 }
 

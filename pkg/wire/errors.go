@@ -45,6 +45,9 @@ var (
 	ErrSilent = &Error{"silent", "the actor was silent for too long"}
 	// ErrGone ends an attachment or a wait when the agent quits or is removed.
 	ErrGone = &Error{"gone", "the agent has left its community"}
+	// ErrLapsed occurs when what a call reserved was released before it was
+	// accepted, or when a watch ends.
+	ErrLapsed = &Error{"lapsed", "the reservation was released before it was accepted, so nothing was taken"}
 	// ErrLinkExpired occurs when a client returns after so long that its link
 	// was forgotten. The outcome of its unanswered requests is unknown.
 	ErrLinkExpired = &Error{"linkExpired", "the connection was lost for too long; the outcome is unknown"}

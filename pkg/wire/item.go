@@ -21,6 +21,7 @@ const (
 	KindBroadcast   Kind = 12 // Broadcast; Tally
 	KindGetSpace    Kind = 13 // AgentRef; Space
 	KindChangeSpace Kind = 14 // Space; None
+	KindSettle      Kind = 15 // Settle; None for an acceptance
 )
 
 // Requests from a client to the registry.
@@ -48,6 +49,7 @@ const (
 	KindMail     Kind = 67 // Mail; the number is the Attach's
 	KindDetached Kind = 68 // Detached; the number is the Attach's or the Host's
 	KindOrder    Kind = 69 // Order; the number is the Host's
+	KindObserved Kind = 70 // Receipt; the number is that of the Send that began a watch
 )
 
 // Items between partitions. They have no number.
@@ -62,6 +64,7 @@ const (
 	KindEchoed     Kind = 103 // Echo
 	KindErrand     Kind = 104 // Errand, to a controller and back
 	KindRecipients Kind = 105 // Recipients, to the registry and back
+	KindSettlement Kind = 106 // Settlement
 )
 
 // AppendItem appends an item: its kind, its request's number and its body, as

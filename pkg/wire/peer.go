@@ -20,12 +20,16 @@ type Origin struct {
 	Caller      Caller `msg:"caller,omitzero"`
 	// Key is the idempotency key under which the receipt is kept.
 	Key string `msg:"key,omitempty"`
-	// Weight is the [SendWeight] that the receipt frees.
+	// Weight is the [SendWeight] that the receipt frees, or zero for a wait.
 	Weight int `msg:"weight,omitempty"`
 	// Page is the one that a call asks for.
 	Page string `msg:"page,omitempty"`
 	// Broadcast, if it is set, is the one whose tally the receipt goes to.
 	Broadcast uint64 `msg:"broadcast,omitempty"`
+	// Then is the write that goes with a call to a space, as the law forwarded it.
+	Then string `msg:"then,omitempty"`
+	// Operator says that the operator's token made that call.
+	Operator bool `msg:"operator,omitempty"`
 }
 
 // Chain is the series of events that one send, deadline or change of presence
@@ -78,10 +82,17 @@ type Outcome struct {
 // Reply is a service's answer to a call.
 type Reply struct {
 	// Call is the call, with its text replaced by ok(Request,Result) or
-	// error(Request,Why). For observed(What,Change) it has no id.
+	// error(Request,Why).
 	Call Envelope `msg:"call"`
 	// Next asks for the page that follows.
 	Next string `msg:"next,omitempty"`
+	// Reserved and Namesakes are for the [Receipt].
+	Reserved  bool     `msg:"reserved,omitempty"`
+	Namesakes []string `msg:"namesakes,omitempty"`
+	// Observed says that the text is a watch's observed(What,Change), which needs
+	// an id of its own. Ended says that a client's watch has ended, and has no text.
+	Observed bool `msg:"observed,omitempty"`
+	Ended    bool `msg:"ended,omitempty"`
 }
 
 // Echo holds back a client's answer. The partition that gets one returns it,

@@ -776,8 +776,8 @@ func (z *Errand) Msgsize() (s int) {
 func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(9)
+	var zb0001Mask uint16 /* 9 bits */
 	_ = zb0001Mask
 	if z.Caller.IsZero() {
 		zb0001Len--
@@ -798,6 +798,14 @@ func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Broadcast == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.Then == "" {
+		zb0001Len--
+		zb0001Mask |= 0x80
+	}
+	if z.Operator == false {
+		zb0001Len--
+		zb0001Mask |= 0x100
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -840,6 +848,16 @@ func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "broadcast"
 			o = append(o, 0xa9, 0x62, 0x72, 0x6f, 0x61, 0x64, 0x63, 0x61, 0x73, 0x74)
 			o = msgp.AppendUint64(o, z.Broadcast)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "then"
+			o = append(o, 0xa4, 0x74, 0x68, 0x65, 0x6e)
+			o = msgp.AppendString(o, z.Then)
+		}
+		if (zb0001Mask & 0x100) == 0 { // if not omitted
+			// string "operator"
+			o = append(o, 0xa8, 0x6f, 0x70, 0x65, 0x72, 0x61, 0x74, 0x6f, 0x72)
+			o = msgp.AppendBool(o, z.Operator)
 		}
 	}
 	return
@@ -934,6 +952,18 @@ func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Broadcast")
 				return
 			}
+		case "then":
+			z.Then, bts, err = msgp.ReadStringBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Then")
+				return
+			}
+		case "operator":
+			z.Operator, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Operator")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -948,7 +978,7 @@ func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Origin) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.Uint64Size + 7 + 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Page) + 10 + msgp.Uint64Size
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.Uint64Size + 7 + 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Page) + 10 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Then) + 9 + msgp.BoolSize
 	return
 }
 
@@ -1312,12 +1342,28 @@ func (z *Recipients) Msgsize() (s int) {
 func (z *Reply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(2)
-	var zb0001Mask uint8 /* 2 bits */
+	zb0001Len := uint32(6)
+	var zb0001Mask uint8 /* 6 bits */
 	_ = zb0001Mask
 	if z.Next == "" {
 		zb0001Len--
 		zb0001Mask |= 0x2
+	}
+	if z.Reserved == false {
+		zb0001Len--
+		zb0001Mask |= 0x4
+	}
+	if z.Namesakes == nil {
+		zb0001Len--
+		zb0001Mask |= 0x8
+	}
+	if z.Observed == false {
+		zb0001Len--
+		zb0001Mask |= 0x10
+	}
+	if z.Ended == false {
+		zb0001Len--
+		zb0001Mask |= 0x20
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -1335,6 +1381,29 @@ func (z *Reply) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "next"
 			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
 			o = msgp.AppendString(o, z.Next)
+		}
+		if (zb0001Mask & 0x4) == 0 { // if not omitted
+			// string "reserved"
+			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Reserved)
+		}
+		if (zb0001Mask & 0x8) == 0 { // if not omitted
+			// string "namesakes"
+			o = append(o, 0xa9, 0x6e, 0x61, 0x6d, 0x65, 0x73, 0x61, 0x6b, 0x65, 0x73)
+			o = msgp.AppendArrayHeader(o, uint32(len(z.Namesakes)))
+			for za0001 := range z.Namesakes {
+				o = msgp.AppendString(o, z.Namesakes[za0001])
+			}
+		}
+		if (zb0001Mask & 0x10) == 0 { // if not omitted
+			// string "observed"
+			o = append(o, 0xa8, 0x6f, 0x62, 0x73, 0x65, 0x72, 0x76, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Observed)
+		}
+		if (zb0001Mask & 0x20) == 0 { // if not omitted
+			// string "ended"
+			o = append(o, 0xa5, 0x65, 0x6e, 0x64, 0x65, 0x64)
+			o = msgp.AppendBool(o, z.Ended)
 		}
 	}
 	return
@@ -1370,6 +1439,43 @@ func (z *Reply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Next")
 				return
 			}
+		case "reserved":
+			z.Reserved, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Reserved")
+				return
+			}
+		case "namesakes":
+			var zb0002 uint32
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Namesakes")
+				return
+			}
+			if cap(z.Namesakes) >= int(zb0002) {
+				z.Namesakes = (z.Namesakes)[:zb0002]
+			} else {
+				z.Namesakes = make([]string, zb0002)
+			}
+			for za0001 := range z.Namesakes {
+				z.Namesakes[za0001], bts, err = msgp.ReadStringBytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Namesakes", za0001)
+					return
+				}
+			}
+		case "observed":
+			z.Observed, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Observed")
+				return
+			}
+		case "ended":
+			z.Ended, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "Ended")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -1384,6 +1490,10 @@ func (z *Reply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Reply) Msgsize() (s int) {
-	s = 1 + 5 + z.Call.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Next)
+	s = 1 + 5 + z.Call.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Next) + 9 + msgp.BoolSize + 10 + msgp.ArrayHeaderSize
+	for za0001 := range z.Namesakes {
+		s += msgp.StringPrefixSize + len(z.Namesakes[za0001])
+	}
+	s += 9 + msgp.BoolSize + 6 + msgp.BoolSize
 	return
 }

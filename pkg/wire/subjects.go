@@ -21,6 +21,7 @@ const MaxPartitions = 256
 const (
 	Controller = "controller"
 	Registry   = "registry"
+	TupleSpace = "tuplespace"
 )
 
 // Place names one partition of one service.

@@ -166,7 +166,7 @@ func (s *seat) countAgainstGrant(sign int) {
 	used.Agents += sign
 	used.Bytes += int64(sign) * s.size
 	used.Obligations += sign * (s.agent.Bags[wire.Obligations].Len() + s.agent.Bags[wire.ParkedObligations].Len())
-	used.Waits += sign * (len(s.waits) + len(s.questions))
+	used.Waits += sign * (len(s.waits) + len(s.questions) + s.waitingCalls)
 	used.Keys += sign * len(s.keys)
 }
 

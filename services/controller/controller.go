@@ -54,6 +54,9 @@ type Controller struct {
 	// oldDetours covers what earlier owners posted to this partition.
 	oldDetours uint64
 
+	// heldWrite, while it is set, gets the write that a law forwards, in place of its space.
+	heldWrite *string
+
 	restoring *seat
 	// These are reused, so that a message allocates as little as it can.
 	key     []byte
@@ -129,6 +132,8 @@ func (c *Controller) Serve(from *partition.Link, item wire.Item) error {
 		return c.describe(r)
 	case wire.KindInspect:
 		return c.inspect(r)
+	case wire.KindSettle:
+		return c.settleCall(r)
 	case wire.KindBroadcast:
 		return c.startBroadcast(r)
 	case wire.KindGetSpace:
@@ -151,7 +156,7 @@ func (c *Controller) Receive(from wire.Place, item wire.Item) error {
 	case wire.KindOutcome:
 		return wire.Handle(item, c.receiveOutcome)
 	case wire.KindReply:
-		return wire.Handle(item, c.receiveReply)
+		return wire.Handle(item, func(reply *wire.Reply) error { return c.receiveReply(from, reply) })
 	case wire.KindErrand:
 		return wire.Handle(item, c.runErrand)
 	case wire.KindRecipients:

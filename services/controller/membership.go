@@ -161,5 +161,9 @@ func (s *seat) leave(cause wire.ID) {
 	delete(c.seats, address)
 	s.grow(-seatFootprint)
 	s.grant.used.Agents--
+	s.grant.used.Waits -= s.waitingCalls
+	if s.usesSpaces {
+		c.tellSpaces(&wire.Settlement{Incarnation: s.agent.Incarnation})
+	}
 	c.tx.Post(wire.RegistryPlace, wire.KindMember, &wire.Member{Address: address, Law: s.community.name, Left: true})
 }

@@ -16,10 +16,11 @@ const maxHandedSize = 8 << 20
 
 // session is what depends on one client's link.
 type session struct {
-	attached  map[*seat]struct{}
-	waits     map[uint64]*wait // by request
-	questions map[uint64]*question
-	unasked   map[uint64]bool // questions that are in a backlog
+	attached   map[*seat]struct{}
+	waits      map[uint64]*wait // by request
+	questions  map[uint64]*question
+	unasked    map[uint64]bool // questions that are in a backlog
+	usesSpaces bool
 }
 
 func (c *Controller) session(link uint64) *session {
@@ -119,6 +120,10 @@ func (c *Controller) Lost(link *partition.Link) {
 	}
 	for _, number := range slices.Sorted(maps.Keys(lost.questions)) {
 		lost.questions[number].release(wire.ErrSilent)
+	}
+	if lost.usesSpaces {
+		c.tellSpaces(&wire.Settlement{Abandon: wire.Caller{Link: link.ID()}})
+		c.tx.Delete(c.spaceUserKey(link.ID()))
 	}
 	byAge := func(a, b *seat) int { return cmp.Compare(a.agent.Incarnation, b.agent.Incarnation) }
 	for _, s := range slices.SortedFunc(maps.Keys(lost.attached), byAge) {

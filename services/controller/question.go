@@ -21,6 +21,9 @@ func (q *question) key() []byte {
 }
 
 func (s *seat) mayAsk(link uint64, send *wire.Send) error {
+	if s.controller.placeOf(send.To).Service != wire.Controller {
+		return wire.ErrBadRequest.Withf("a service answers on the receipt, so there is no reply to await")
+	}
 	if send.Key != "" {
 		return wire.ErrBadRequest.Withf("a send that awaits its reply cannot have an idempotency key")
 	}

@@ -13,8 +13,9 @@ type seatRecord struct {
 	Presence wire.Presence `msg:"presence"`
 	Turns    uint64        `msg:"turns,omitempty"`
 	// Actor is the request that attached, and Window is what it asked for.
-	Actor  wire.Caller `msg:"actor,omitzero"`
-	Window int         `msg:"window,omitempty"`
+	Actor      wire.Caller `msg:"actor,omitzero"`
+	Window     int         `msg:"window,omitempty"`
+	UsesSpaces bool        `msg:"spaces,omitempty"`
 }
 
 // keyRecord is what an idempotency key remembers.

@@ -626,8 +626,8 @@ func (z *questionRecord) Msgsize() (s int) {
 func (z *seatRecord) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
 	// check for omitted fields
-	zb0001Len := uint32(7)
-	var zb0001Mask uint8 /* 7 bits */
+	zb0001Len := uint32(8)
+	var zb0001Mask uint8 /* 8 bits */
 	_ = zb0001Mask
 	if z.Turns == 0 {
 		zb0001Len--
@@ -640,6 +640,10 @@ func (z *seatRecord) MarshalMsg(b []byte) (o []byte, err error) {
 	if z.Window == 0 {
 		zb0001Len--
 		zb0001Mask |= 0x40
+	}
+	if z.UsesSpaces == false {
+		zb0001Len--
+		zb0001Mask |= 0x80
 	}
 	// variable map header, size zb0001Len
 	o = append(o, 0x80|uint8(zb0001Len))
@@ -680,6 +684,11 @@ func (z *seatRecord) MarshalMsg(b []byte) (o []byte, err error) {
 			// string "window"
 			o = append(o, 0xa6, 0x77, 0x69, 0x6e, 0x64, 0x6f, 0x77)
 			o = msgp.AppendInt(o, z.Window)
+		}
+		if (zb0001Mask & 0x80) == 0 { // if not omitted
+			// string "spaces"
+			o = append(o, 0xa6, 0x73, 0x70, 0x61, 0x63, 0x65, 0x73)
+			o = msgp.AppendBool(o, z.UsesSpaces)
 		}
 	}
 	return
@@ -745,6 +754,12 @@ func (z *seatRecord) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Window")
 				return
 			}
+		case "spaces":
+			z.UsesSpaces, bts, err = msgp.ReadBoolBytes(bts)
+			if err != nil {
+				err = msgp.WrapError(err, "UsesSpaces")
+				return
+			}
 		default:
 			bts, err = msgp.Skip(bts)
 			if err != nil {
@@ -759,6 +774,6 @@ func (z *seatRecord) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *seatRecord) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.StringPrefixSize + len(z.Law) + 6 + msgp.StringPrefixSize + len(z.Token) + 9 + z.Presence.Msgsize() + 6 + msgp.Uint64Size + 6 + z.Actor.Msgsize() + 7 + msgp.IntSize
+	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.StringPrefixSize + len(z.Law) + 6 + msgp.StringPrefixSize + len(z.Token) + 9 + z.Presence.Msgsize() + 6 + msgp.Uint64Size + 6 + z.Actor.Msgsize() + 7 + msgp.IntSize + 7 + msgp.BoolSize
 	return
 }

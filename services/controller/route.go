@@ -24,6 +24,8 @@ type localMessage struct {
 // route sends a forwarded message towards its addressee.
 func (c *Controller) route(from *seat, m *agent.Message) {
 	switch place := c.placeOf(m.To); {
+	case place.Service == wire.TupleSpace:
+		c.callSpace(from, place, m)
 	case place != c.tx.Place():
 		c.tx.Post(place, wire.KindEnvelope, &m.Envelope)
 	case !c.tx.Received(max(from.detour, c.oldDetours)):
@@ -131,29 +133,4 @@ func (c *Controller) settle(m *agent.Message, fate *agent.Fate, relayed bool) {
 		}
 	}
 	c.conclude(&m.Origin, &fate.Receipt, relayed)
-}
-
-// receiveReply has the caller's law rule on a service's answer, or on what it
-// has observed.
-func (c *Controller) receiveReply(reply *wire.Reply) error {
-	answer := reply.Call
-	answer.From, answer.To, answer.Cause, answer.Attrs, answer.Hops = answer.To, answer.Origin.Address, answer.ID, "", 0
-	if answer.ID.IsZero() {
-		answer.ID = c.tx.NewID()
-		answer.Chain.Root = answer.ID
-	}
-	m, err := agent.Open(&answer)
-	if err != nil {
-		return err
-	}
-	var fate agent.Fate
-	if s := c.seatOf(&m.Origin); s != nil {
-		if fate = c.ruler.Answer(s, &m); fate.Receipt.Status == wire.Delivered {
-			fate.Receipt.Next = reply.Next
-		}
-	} else {
-		fate = c.missAgent(&m)
-	}
-	c.conclude(&m.Origin, &fate.Receipt, false)
-	return nil
 }

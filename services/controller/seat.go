@@ -29,10 +29,12 @@ type seat struct {
 	// attachedAt is the last attachment under this owner.
 	attachedAt int64
 
-	size       int64    // what it counts for in the state
-	backlog    *backlog // nil when empty
-	slowUntil  int64
-	unanswered int
+	size         int64    // what it counts for in the state
+	backlog      *backlog // nil when empty
+	slowUntil    int64
+	unanswered   int
+	waitingCalls int
+	usesSpaces   bool // so they are told when it leaves
 	// detour marks the last message that it sent to this partition by post.
 	detour uint64
 }
@@ -134,6 +136,9 @@ func (c *Controller) seatOf(origin *wire.Origin) *seat {
 func (c *Controller) placeOf(address string) wire.Place {
 	if address == wire.Sage {
 		return wire.RegistryPlace
+	}
+	if name, isSpace := wire.SpaceName(address); isSpace {
+		return wire.SpacePlace(name, c.config.Partitions)
 	}
 	return wire.ControllerPlace(wire.Node(address), c.config.Partitions)
 }

@@ -44,7 +44,13 @@ func (s *seat) send(caller wire.Caller, send *wire.Send) (err error) {
 	c.text = m.SetText(send.Text, c.text)
 	m.Origin = wire.Origin{
 		Address: s.agent.Address(), Incarnation: s.agent.Incarnation,
-		Caller: caller, Key: send.Key, Weight: wire.SendWeight(send.Text), Page: send.Page,
+		Caller: caller, Key: send.Key, Weight: send.Weight(), Page: send.Page,
+	}
+	_, toSpace := wire.SpaceName(send.To)
+	if m.Origin.Weight == 0 {
+		if err := s.grant.mustHaveRoom("waits", s.grant.used.Waits, s.grant.Quota.Waits); err != nil {
+			return err
+		}
 	}
 	if send.Await != 0 {
 		if err := s.mayAsk(caller.Link, send); err != nil {
@@ -56,7 +62,10 @@ func (s *seat) send(caller wire.Caller, send *wire.Send) (err error) {
 			return err
 		}
 	}
-	s.unanswered += m.Origin.Weight
+	s.countUnanswered(m.Origin.Weight, 1)
+	if toSpace && !s.prepareCall(m) {
+		return nil
+	}
 	if fate := c.ruler.Send(s, m); fate.Receipt.Status != 0 {
 		c.conclude(&m.Origin, &fate.Receipt, false)
 	}
@@ -64,6 +73,16 @@ func (s *seat) send(caller wire.Caller, send *wire.Send) (err error) {
 		s.await(wire.Caller{Link: caller.Link, Number: send.Await}, m)
 	}
 	return nil
+}
+
+// countUnanswered counts a send, or with a sign of -1 its receipt. The counts
+// are not stored, so a receipt may come for a send that was never counted.
+func (s *seat) countUnanswered(weight, sign int) {
+	s.unanswered = max(s.unanswered+sign*weight, 0)
+	if weight == 0 && s.waitingCalls+sign >= 0 {
+		s.waitingCalls += sign
+		s.grant.used.Waits += sign
+	}
 }
 
 func messageOf(send *wire.Send) (m agent.Message, err error) {
@@ -103,7 +122,7 @@ func (c *Controller) conclude(origin *wire.Origin, receipt *wire.Receipt, relaye
 	c.receipt = *receipt
 	switch s := c.seatOf(origin); {
 	case s != nil:
-		s.unanswered = max(s.unanswered-origin.Weight, 0)
+		s.countUnanswered(origin.Weight, -1)
 		if k := s.keys[origin.Key]; k != nil {
 			k.conclude(&c.receipt)
 		}

@@ -12,10 +12,11 @@ import (
 // The first byte of a record's key. Records are restored in this order, so
 // each comes after those that it names.
 const (
-	lawRecords   = 'L' // by name
-	tokenRecords = 'T' // by id
-	spentRecords = 'U' // by token id
-	seatRecords  = 'a' // by incarnation
+	lawRecords       = 'L' // by name
+	tokenRecords     = 'T' // by id
+	spentRecords     = 'U' // by token id
+	seatRecords      = 'a' // by incarnation
+	spaceUserRecords = 'x' // by the link that has called a space
 )
 
 // The byte after a seat's key, for its parts. Bytes 0 to 2 are the aspects,
@@ -63,6 +64,7 @@ func (s *seat) keyKey(key string) []byte { return append(s.partKey(keyPart), key
 func (s *seat) store() {
 	record := seatRecord{
 		Address: s.agent.Address(), Law: s.community.name, Token: s.grant.ID, Presence: s.presence, Turns: s.turns,
+		UsesSpaces: s.usesSpaces,
 	}
 	if a := s.actor; a != nil {
 		record.Actor, record.Window = wire.Caller{Link: a.link.ID(), Number: a.number}, a.window
@@ -88,6 +90,10 @@ func (c *Controller) Restore(key string, value []byte) error {
 			g.spentOn, _ = binary.Uvarint(value)
 			return nil
 		}
+	case spaceUserRecords:
+		link, _ := partition.CutNumber(key[1:])
+		c.session(link).usesSpaces = true
+		return nil
 	case seatRecords:
 		incarnation, part := partition.CutNumber(key[1:])
 		if part == "" {
@@ -106,7 +112,7 @@ func (c *Controller) restoreSeat(incarnation uint64, record *seatRecord) error {
 		return errStrayRecord
 	}
 	s := c.addSeat(record.Address, incarnation, members, g)
-	s.presence, s.turns = record.Presence, record.Turns
+	s.presence, s.turns, s.usesSpaces = record.Presence, record.Turns, record.UsesSpaces
 	if link != nil {
 		s.setActor(&actor{link: link, number: record.Actor.Number, window: record.Window})
 	}

@@ -66,7 +66,7 @@ func (r *Registry) tellWatchers(changed *wire.Member, change string) {
 	text := term.New("observed", term.Text("agents"), term.New(change, term.Text(changed.Address), term.Int(w.number))).String()
 	w.watchers.Scan(func(address string) bool {
 		m, _ := r.members.Get(memberKey(address))
-		r.reply(&wire.Reply{Call: wire.Envelope{Text: text, Law: changed.Law, Origin: wire.Origin{Address: address, Incarnation: m.incarnation}}})
+		r.reply(&wire.Reply{Observed: true, Call: wire.Envelope{Text: text, Law: changed.Law, Origin: wire.Origin{Address: address, Incarnation: m.incarnation}}})
 		return true
 	})
 }

@@ -1,0 +1,24 @@
+package query
+
+import "github.com/comity/comity/pkg/term"
+
+// WrittenBy returns the tuple that a call to a space writes besides its own
+// work: the New of take(Template,[then(New)]) or of complete(Lease,New). The
+// controller has the law rule on that write first. It is nil if there is none.
+func WrittenBy(request term.Term) term.Term {
+	call, ok := request.(*term.Compound)
+	if !ok || len(call.Args) != 2 {
+		return nil
+	}
+	if _, isNull := call.Args[1].(term.Null); call.Name == "complete" && !isNull {
+		return call.Args[1]
+	}
+	if options, _ := call.Args[1].(term.List); call.Name == "take" {
+		for _, option := range options {
+			if then, ok := option.(*term.Compound); ok && then.Name == "then" && len(then.Args) == 1 {
+				return then.Args[0]
+			}
+		}
+	}
+	return nil
+}
