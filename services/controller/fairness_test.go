@@ -21,15 +21,15 @@ const slowLaw = `sent(_, slowSend(_), _) :- spin(300), do(forward).
 	spin(0) :- !.
 	spin(N) :- M is N - 1, spin(M).`
 
-func (w *world) flood(from *client.Agent, to, name string, count int) (pending []client.Pending, texts []string) {
+func (w *world) flood(from *client.Agent, to, name string, count int) (texts []string) {
 	w.t.Helper()
 	for i := range count {
 		message := term.New(name, term.Int(i))
-		p, err := from.SendAsync(w.ctx, to, message)
+		_, err := from.SendAsync(w.ctx, to, message)
 		w.must(err)
-		pending, texts = append(pending, p), append(texts, message.String())
+		texts = append(texts, message.String())
 	}
-	return pending, texts
+	return texts
 }
 
 func TestASlowAgentHoldsUpNobodyOnItsLinks(t *testing.T) {
@@ -39,7 +39,7 @@ func TestASlowAgentHoldsUpNobodyOnItsLinks(t *testing.T) {
 				law := w.law(slowLaw)
 				hog, sink, calm := w.Adopt(alice, law), w.Adopt(bob, law), w.Adopt("calm@local", law)
 				w.Adopt("friend@hq", law)
-				_, want := w.flood(hog, bob, name, 250)
+				want := w.flood(hog, bob, name, 250)
 				w.send(calm, "friend@hq", "hi", client.Delivered)
 				if arrived := w.info(sink).Mail; arrived == len(want) {
 					w.t.Error("the calm agent's message waited for all of the flood")
@@ -57,7 +57,7 @@ func TestEveryBackloggedMessageGetsItsReceipt(t *testing.T) {
 		law := w.law(slowLaw)
 		a, b := w.Adopt(alice, law), w.Adopt(bob, law)
 		w.send(a, bob, "slowSend(0)", client.Delivered)
-		question, id := w.ask(a, bob, "question")
+		question, id := w.askBob(a, "question")
 		w.send(b, alice, "answer", client.Delivered, client.WithReplyTo(id))
 		w.must(w.reply(question, "answer").Ack())
 

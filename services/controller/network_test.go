@@ -92,9 +92,9 @@ func TestABroadcastEndsWithItsSender(t *testing.T) {
 	w.mail(second)
 }
 
-func (w *world) ask(from *client.Agent, to, text string) (client.Question, client.ID) {
+func (w *world) askBob(from *client.Agent, text string) (client.Question, client.ID) {
 	w.t.Helper()
-	question, err := from.AskAsync(w.ctx, to, term.MustParse(text))
+	question, err := from.AskAsync(w.ctx, bob, term.MustParse(text))
 	w.must(err)
 	receipt, err := question.Receipt(w.ctx)
 	w.must(err)
@@ -113,7 +113,7 @@ func TestAReplyGoesOnlyToItsAsker(t *testing.T) {
 	inEachLayout(t, func(w *world) {
 		a, b, eve := w.Adopt(alice, "open"), w.Adopt(bob, "open"), w.Adopt("eve@x", "open")
 		actor := w.attach(a, client.WithWindow(1))
-		question, id := w.ask(a, bob, "price")
+		question, id := w.askBob(a, "price")
 		w.send(eve, alice, "forged", client.Delivered, client.WithReplyTo(id))
 		w.receive(actor, "forged") // and the window is now full
 		w.Restart(0)
@@ -129,12 +129,12 @@ func TestAReplyGoesOnlyToItsAsker(t *testing.T) {
 func TestAReplyThatIsNotTakenGoesToTheMailbox(t *testing.T) {
 	w := newWorld(t, comitytest.Options{})
 	a, b := w.Adopt(alice, "open"), w.Adopt(bob, "open")
-	late, id := w.ask(a, bob, "1")
+	late, id := w.askBob(a, "1")
 	late.Withdraw()
 	w.send(b, alice, "late", client.Delivered, client.WithReplyTo(id))
 
 	brief := w.Connect(w.OperatorToken())
-	dropped, id := w.ask(brief.Agent(alice), bob, "2")
+	dropped, id := w.askBob(brief.Agent(alice), "2")
 	w.send(b, alice, "dropped", client.Delivered, client.WithReplyTo(id))
 	w.reply(dropped, "dropped")
 	w.mail(a, "late")
@@ -145,7 +145,7 @@ func TestAReplyThatIsNotTakenGoesToTheMailbox(t *testing.T) {
 	if stopped, ok := errors.AsType[*client.StoppedError](err); !ok || stopped.Receipt.Nearest != bob {
 		t.Errorf("asking nobody gave %v", err)
 	}
-	orphan, _ := w.ask(a, bob, "4")
+	orphan, _ := w.askBob(a, "4")
 	w.must(a.Remove(w.ctx))
 	_, err = orphan.Reply(w.ctx)
 	w.fails(err, client.ErrGone)
@@ -157,7 +157,7 @@ func TestALawCanAnswerAQuestionThatItHeld(t *testing.T) {
 			arrived(X, held(I, M), _) :- do(reply(I, denied(M), X)).
 			arrived(_, _, _) :- do(deliver).`)
 		w.Adopt("desk@x", law)
-		question, _ := w.ask(w.Adopt(alice, law), bob, "refund")
+		question, _ := w.askBob(w.Adopt(alice, law), "refund")
 		w.reply(question, "denied(refund)")
 	})
 }
