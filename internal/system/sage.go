@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,12 +20,17 @@ import (
 // sageTimeout bounds the work on one request to the subject sage.
 const sageTimeout = 30 * time.Second
 
+// sageWorkers keeps an order that waits for its node from holding up other requests.
+const sageWorkers = 16
+
 // sageSubject serves the operator's JSON requests on the literal subject sage.
 // It is an ordinary client of the registry, so its answers are as fresh as any.
 type sageSubject struct {
 	system *System
 	dialer broker.Dialer
 	edge   *nats.Conn
+
+	mu     sync.Mutex
 	client *client.Client // connected at the first request
 }
 
@@ -54,18 +60,24 @@ func (s *System) serveSage(dialer broker.Dialer, edge *nats.Conn) error {
 		return fmt.Errorf("subscribe to %s: %w", wire.Sage, err)
 	}
 	subject := &sageSubject{system: s, dialer: dialer, edge: edge}
-	s.group.Go(func() error {
-		for {
-			select {
-			case <-s.running.Done():
-				if subject.client != nil {
-					subject.client.Abort()
+	var workers sync.WaitGroup
+	for range sageWorkers {
+		workers.Go(func() {
+			for {
+				select {
+				case <-s.running.Done():
+					return
+				case request := <-requests:
+					subject.serve(request)
 				}
-				return nil
-			case request := <-requests:
-				subject.serve(request)
 			}
+		})
+	}
+	s.group.Go(func() error {
+		if workers.Wait(); subject.client != nil {
+			subject.client.Abort()
 		}
+		return nil
 	})
 	return nil
 }
@@ -110,7 +122,7 @@ func (j *sageSubject) ask(body []byte, reply *sageReply) error {
 		data, reply.Next, err = j.client.QueryPage(ctx, term.New(request.Message, args...), request.Page)
 	}
 	if errors.Is(err, client.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) {
-		return &wire.Error{Code: "unavailable", Message: "the registry does not answer"}
+		return &wire.Error{Code: "unavailable", Message: "no answer came in time; an order may still be carried out"}
 	}
 	if err == nil {
 		reply.Data = term.LooseJSON(data)
@@ -119,6 +131,8 @@ func (j *sageSubject) ask(body []byte, reply *sageReply) error {
 }
 
 func (j *sageSubject) connect(ctx context.Context) (err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	if j.client == nil {
 		j.client, err = client.Connect(ctx, j.dialer.URL, j.system.keys.OperatorToken, client.WithNATS(j.dialer.Options...))
 	}

@@ -126,5 +126,5 @@ type Space struct {
 	Agent AgentRef `msg:"agent"`
 	// Set is a written map.
 	Set    string   `msg:"set"`
-	Remove []string `msg:"remove,omitempty"`
+	Remove []string `msg:"remove,omitempty,limit=65536"`
 }

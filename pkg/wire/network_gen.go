@@ -1130,7 +1130,7 @@ func (z *Space) UnmarshalMsg(bts []byte) (o []byte, err error) {
 				err = msgp.WrapError(err, "Remove")
 				return
 			}
-			if zb0002 > z89690b69limitArrays {
+			if zb0002 > 65536 {
 				err = msgp.ErrLimitExceeded
 				return
 			}

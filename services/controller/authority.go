@@ -181,12 +181,17 @@ func (s *seat) spend(g *grant) {
 
 // mustHaveSpace reports whether a token's agents may add so much to the state.
 func (c *Controller) mustHaveSpace(g *grant, growth int64) error {
+	return c.mustHaveRoomBeyond(g, growth, 0)
+}
+
+// mustHaveRoomBeyond is mustHaveSpace with some headroom over both limits.
+func (c *Controller) mustHaveRoomBeyond(g *grant, growth, headroom int64) error {
 	switch {
 	case growth <= 0:
 		return nil
-	case c.usage.size+growth > c.config.MaxState:
+	case c.usage.size+growth-headroom > c.config.MaxState:
 		return wire.ErrLimit.Withf("the controller's state has reached its limit of %d bytes; acknowledge mail or remove agents", c.config.MaxState)
-	case g.used.Bytes+growth > g.Quota.Bytes:
+	case g.used.Bytes+growth-headroom > g.Quota.Bytes:
 		return wire.ErrLimit.Withf("token %s has used its quota of %d bytes; acknowledge its agents' mail", g.ID, g.Quota.Bytes)
 	}
 	return nil

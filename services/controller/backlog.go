@@ -31,8 +31,18 @@ type backlogged struct {
 // Owner returns the agent whose turn the backlog uses.
 func (b *backlog) Owner() uint64 { return b.seat.agent.Incarnation }
 
-// slow reports whether the agent's messages must go through its backlog.
-func (s *seat) slow() bool { return s.backlog != nil || s.controller.tx.Now() < s.slowUntil }
+// mustWait reports whether a message must go through the agent's backlog, and
+// why it cannot. With no room and no backlog, it is ruled on at once.
+func (s *seat) mustWait(text string) (wait bool, full error) {
+	if s.backlog == nil && s.controller.tx.Now() >= s.slowUntil {
+		return false, nil
+	}
+	full = s.controller.mustHaveSpace(s.grant, agent.Footprint(1, len(text)))
+	if full != nil && s.backlog == nil {
+		return false, nil
+	}
+	return true, full
+}
 
 func (s *seat) backlogKey(seq uint64) []byte {
 	return partition.AppendNumber(s.partKey(backlogPart), seq)
@@ -84,7 +94,7 @@ func (b *backlog) Due() {
 	if record.Send == nil {
 		// It parsed before it was put off.
 		m, _ := agent.Open(record.Arrival)
-		c.ruleOnArrival(s, &m)
+		c.report(s, &m, c.ruler.Arrive(s, &m))
 		return
 	}
 	if await := record.Send.Await; await != 0 && !c.stillAsked(record) {

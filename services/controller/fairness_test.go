@@ -129,6 +129,37 @@ func TestOneTokenCannotUseUpEveryonesRoom(t *testing.T) {
 	w.send(greedy, alice, large, client.Delivered)
 }
 
+func TestABacklogStaysWithinTheQuota(t *testing.T) {
+	w := newWorld(t, comitytest.Options{})
+	spec := client.TokenSpec{Node: "local", Laws: []string{w.law("sent(_, _, _) :- repeat, fail.")}, Quota: client.Quota{Bytes: 100_000}}
+	a := w.adopt(w.Connect(w.Token(spec)), alice)
+	var pending [40]client.Pending
+	for i := range pending {
+		var err error
+		pending[i], err = a.SendAsync(w.ctx, bob, word(16_000))
+		w.must(err)
+	}
+	turnedAway := 0
+	for _, p := range pending {
+		if _, err := p.Receipt(w.ctx); err != nil {
+			w.overLimit(err, "100000")
+			turnedAway++
+		}
+	}
+	if turnedAway == 0 {
+		t.Error("640 KB waited in the backlog of a token with 100 KB")
+	}
+}
+
+func TestMailCannotCrowdOutTheStateSpace(t *testing.T) {
+	w := newWorld(t, comitytest.Options{})
+	spec := client.TokenSpec{Node: "local", Laws: []string{"open"}, Quota: client.Quota{Bytes: 100_000}}
+	a, b := w.adopt(w.Connect(w.Token(spec)), alice), w.Adopt(bob, "open")
+	w.pipeline(b, alice, 12, func(int) term.Term { return word(10_000) }, client.Delivered)
+	w.refused(b, alice, word(10_000).String(), "tokenQuota(bytes)")
+	w.must(a.ChangeSpace(w.ctx, term.Map{{Key: "tries", Value: term.Int(1)}}, numbers(5000)))
+}
+
 func TestAFullQuotaIsNoWayOutOfTheDisconnectedRule(t *testing.T) {
 	w := newWorld(t, comitytest.Options{})
 	law := w.pingPong()

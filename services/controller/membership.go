@@ -112,7 +112,13 @@ func (c *Controller) runErrand(errand *wire.Errand) error {
 	if s := c.seatOf(&wire.Origin{Address: errand.Agent.Address, Incarnation: errand.Agent.Incarnation}); s != nil {
 		errand.Info = s.info()
 		if errand.Remove {
-			s.remove(cmp.Or(errand.Asker.Call, &wire.Envelope{}).ID)
+			call := cmp.Or(errand.Asker.Call, &wire.Envelope{})
+			itself := c.seatOf(&call.Origin) == s
+			if s.remove(call.ID); itself {
+				// It has no law left to rule on the answer.
+				c.conclude(&call.Origin, &wire.Receipt{ID: call.ID, Status: wire.Delivered, Answer: "ok(" + errand.Asker.Request + ",[])"}, false)
+				return nil
+			}
 		}
 	}
 	c.tx.Post(wire.RegistryPlace, wire.KindErrand, errand)

@@ -59,22 +59,25 @@ func (c *Controller) receiveEnvelope(envelope *wire.Envelope) error {
 }
 
 func (c *Controller) arrive(m *agent.Message) {
-	if s := c.seats[m.To]; s != nil && s.slow() {
+	s := c.seats[m.To]
+	if s == nil {
+		c.report(nil, m, c.missAgent(m))
+		return
+	}
+	switch wait, full := s.mustWait(m.Text); {
+	case !wait:
+		c.report(s, m, c.ruler.Arrive(s, m))
+	case full != nil:
+		s.noteUnruled(m.ID, m.Cause, string(agent.MailboxFull))
+		c.report(s, m, agent.Undeliverable(m, agent.MailboxFull))
+	default:
 		s.putOff(&backlogRecord{Arrival: new(m.Envelope)})
-	} else {
-		c.ruleOnArrival(s, m)
 	}
 }
 
-// ruleOnArrival has the receiver's law rule, if there is a receiver, and tells
-// the origin what it needs to know.
-func (c *Controller) ruleOnArrival(s *seat, m *agent.Message) {
-	var fate agent.Fate
-	if s != nil {
-		fate = c.ruler.Arrive(s, m)
-	} else {
-		fate = c.missAgent(m)
-	}
+// report tells a message's origin what it needs to know of its fate at the
+// receiver, which is nil if there was none.
+func (c *Controller) report(s *seat, m *agent.Message, fate agent.Fate) {
 	if !m.Awaited() && fate.Exception == nil {
 		return
 	}

@@ -25,8 +25,10 @@ func (c *Controller) send(r request) error {
 		return wire.ErrLimit.Withf("%s has too many sends that await their receipts: the limit is %d, and a large one counts for more",
 			send.From, wire.MaxUnanswered)
 	}
-	if !s.slow() {
+	if wait, full := s.mustWait(send.Text); !wait {
 		return s.send(r.caller(), send)
+	} else if full != nil {
+		return full
 	}
 	if _, err := messageOf(send); err != nil {
 		return err

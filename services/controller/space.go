@@ -105,7 +105,9 @@ func (c *Controller) changeSpace(r request) error {
 	if now := cmp.Or(s.space, &space{}); len(now.values)+names > maxSpaceNames || now.size+growth > maxSpaceSize {
 		return wire.ErrLimit.Withf("a state space is limited to %d names and 1 MiB", maxSpaceNames)
 	}
-	if err := c.mustHaveSpace(s.grant, agent.Footprint(names, growth)); err != nil {
+	// It may go beyond all that mail can fill, for an actor needs it to work its mail off.
+	headroom := 3 * (min(s.grant.Quota.Bytes, c.config.MaxState) / 4)
+	if err := c.mustHaveRoomBeyond(s.grant, agent.Footprint(names, growth), headroom); err != nil {
 		return err
 	}
 	for name, value := range values {

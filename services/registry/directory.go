@@ -37,14 +37,14 @@ func (r *Registry) keepOffer(seq uint64, text string) (*term.Entry, error) {
 	_, address := partsOf(entry)
 	r.offers.Insert(entry)
 	r.offersBy[address] = append(r.offersBy[address], entry)
-	r.size += int64(entry.Size)
+	r.grow(address, int64(entry.Size))
 	return entry, nil
 }
 
 func (r *Registry) offer(a *asking) query.Result {
 	offer, own := term.New("offer", a.Subject, term.Text(a.address), term.Text(a.law)), r.offersBy[a.address]
 	text := offer.String()
-	switch err := r.roomFor(int64(len(text))); {
+	switch err := r.roomFor(a.address, int64(len(text))); {
 	case slices.ContainsFunc(own, func(entry *term.Entry) bool { return term.Equal(entry.Term, offer) }):
 		return query.Result{}
 	case len(own) >= maxOffers || len(a.Subject.String()) > maxOfferSize || term.Check(a.Subject) != nil:
@@ -67,7 +67,7 @@ func (r *Registry) withdraw(address string, pattern term.Term, slots int) {
 			return false
 		}
 		r.offers.Delete(entry)
-		r.size -= int64(entry.Size)
+		r.grow(address, -int64(entry.Size))
 		r.tx.Delete(offerKey(entry))
 		return true
 	})

@@ -52,7 +52,7 @@ func (r *Registry) keepMember(m *wire.Member) error {
 		m.Law = version.Name // one copy for all its members
 	}
 	old, replaced := r.members.Set(memberKey(m.Address), member{law: m.Law, incarnation: m.Incarnation, report: m.Report})
-	r.size += reportSize(m.Report) - reportSize(old.report)
+	r.grow(m.Address, reportSize(m.Report)-reportSize(old.report))
 	if !replaced {
 		r.node(wire.Node(m.Address)).agents++
 	}
@@ -68,12 +68,12 @@ func (r *Registry) updateMember(m *wire.Member) error {
 		return r.keepMember(m)
 	}
 	old, _ := r.members.Delete(key)
-	r.size -= reportSize(old.report)
+	r.grow(m.Address, -reportSize(old.report))
+	r.withdraw(m.Address, term.Any, 0)
 	r.tx.Delete(recordKey(memberRecords, key))
 	n := r.node(wire.Node(m.Address))
 	n.agents--
 	r.forgetIfEmpty(n)
-	r.withdraw(m.Address, term.Any, 0)
 	r.unwatch(m.Law, m.Address)
 	r.tellWatchers(m, "left")
 	return nil
@@ -157,7 +157,7 @@ func (r *Registry) takeReport(q request) error {
 	if !known || reported.Incarnation != 0 && reported.Incarnation != m.incarnation {
 		return wire.ErrUnknownAgent.Withf("there is no agent %.260q, or it is a later one", reported.Address)
 	}
-	if err := cmp.Or(q.token.MustAllow(m.law), r.roomFor(reportSize(reported.Report)-reportSize(m.report))); err != nil {
+	if err := cmp.Or(q.token.MustAllow(m.law), r.roomFor(reported.Address, reportSize(reported.Report)-reportSize(m.report))); err != nil {
 		return err
 	}
 	stored := &wire.Member{Address: reported.Address, Law: m.law, Incarnation: m.incarnation, Report: reported.Report}
@@ -166,8 +166,18 @@ func (r *Registry) takeReport(q request) error {
 	return r.keepMember(stored)
 }
 
-func (r *Registry) roomFor(growth int64) error {
-	if growth > 0 && r.size+growth > r.config.MaxState {
+func (r *Registry) grow(address string, size int64) {
+	r.size += size
+	r.node(wire.Node(address)).size += size
+}
+
+// roomFor keeps one node, and so one token, to a sixteenth of the room.
+func (r *Registry) roomFor(address string, growth int64) error {
+	switch node := wire.Node(address); {
+	case growth <= 0:
+	case r.node(node).size+growth > r.config.MaxState/16:
+		return wire.ErrLimit.Withf("the reports and offers of the node %s have reached their limit of %d bytes", node, r.config.MaxState/16)
+	case r.size+growth > r.config.MaxState:
 		return wire.ErrLimit.Withf("the registry's reports and offers have reached their limit of %d bytes", r.config.MaxState)
 	}
 	return nil

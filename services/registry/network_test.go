@@ -238,6 +238,33 @@ func TestOrders(t *testing.T) {
 	expect(t, l.caller, "getNodeNames", "[hq]")
 }
 
+func TestAnAgentCanRemoveItself(t *testing.T) {
+	l := startLab(t)
+	go func() {
+		if order, err := l.host.Next(t.Context()); err == nil {
+			_ = order.Finish(nil)
+		}
+	}()
+	expect(t, l.hosted, "removeAgent('Lab','Robot')", "[]")
+	expect(t, l.caller, "getAgentNames('Lab')", "[]")
+}
+
+func TestOneNodeHasOnlyItsShareOfTheRegistry(t *testing.T) {
+	t.Parallel()
+	s := comitytest.Start(t, comitytest.Options{MaxState: 160_000})
+	limited := func(a *client.Agent, request string) bool { return strings.HasPrefix(ask(t, a, request), "limit(") }
+	for i := range 17 {
+		a := s.Adopt(fmt.Sprintf("a%d@greedy", i), "open")
+		if limited(a, "watchAgents") != (i == 16) || limited(a, "offer("+strings.Repeat("x", 3000)+")") != (i >= 3) {
+			t.Errorf("agent %d met the wrong limits", i)
+		}
+	}
+	s.Restart(0)
+	if other := s.Adopt("a@other", "open"); limited(other, "watchAgents") || limited(other, "offer(x)") || !limited(s.Operator.Agent("a16@greedy"), "watchAgents") {
+		t.Error("after a restart the limits fall on the wrong node")
+	}
+}
+
 func TestTheSubjectSageIsTheOperators(t *testing.T) {
 	l := startLab(t)
 	connect := func(token string) (*nats.Conn, chan error) {
@@ -257,6 +284,8 @@ func TestTheSubjectSageIsTheOperators(t *testing.T) {
 	must(t, node.Flush())
 	must(t, operator.PublishRequest("sage", inbox.Subject, []byte(`{"m_message":"getNodeNames"}`)))
 
+	// No other request waits for this order, which the node never finishes.
+	must(t, operator.PublishRequest("sage", nats.NewInbox(), []byte(`{"m_message":"createAgent","m_data":["Lab","slow"]}`)))
 	for request, want := range map[string]string{
 		`{"m_message":"getNodeNames"}`:                      `{"m_message":"getNodeNames","m_topic":"sage","m_data":["Lab","hq"]}`,
 		`{"m_message":"getAgent","m_data":["hq","caller"]}`: `{"m_message":"getAgent","m_topic":"sage","m_data":[{"caller":{"behaviors":{}}}]}`,
@@ -264,7 +293,7 @@ func TestTheSubjectSageIsTheOperators(t *testing.T) {
 		`{"m_message":"getNode","m_data":"Lab"}`:            `"m_error":{"code":"badRequest","message":"m_data must be a list"}}`,
 		`getNodes`:                                          `"m_error":{"code":"badRequest"`,
 	} {
-		reply, err := operator.Request("sage", []byte(request), time.Minute)
+		reply, err := operator.Request("sage", []byte(request), 25*time.Second)
 		must(t, err)
 		if !json.Valid(reply.Data) || !strings.Contains(string(reply.Data), want) {
 			t.Errorf("%s gave %s", request, reply.Data)

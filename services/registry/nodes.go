@@ -18,6 +18,7 @@ const maxOrders = 10_000
 type node struct {
 	record nodeRecord
 	agents int
+	size   int64 // of its agents' reports and offers
 	orders map[uint64]*orderRecord
 }
 

@@ -105,7 +105,7 @@ func (r *Registry) Restore(key string, value []byte) error {
 		r.watchOf(key[1:]).number, _ = binary.Uvarint(value)
 		return nil
 	case watcherRecords:
-		r.watchOf(string(value)).watchers.Insert(key[1:])
+		r.watchOf(string(value)).add(key[1:])
 		return nil
 	default:
 		return errors.New("the registry has no such kind of record")

@@ -10,9 +10,13 @@ import (
 	"github.com/comity/comity/pkg/wire"
 )
 
+// maxNodeWatchers bounds what one token can add to the cost of each join.
+const maxNodeWatchers = 16
+
 // watch is the agents that watch their community's joins and leaves.
 type watch struct {
 	watchers btree.Set[string]
+	onNode   map[string]int // how many of them each node has
 	// number counts the changes that were told, so that a watcher whose law or
 	// full mailbox kept one out can see the gap.
 	number uint64
@@ -21,18 +25,28 @@ type watch struct {
 func (r *Registry) watchOf(lawName string) *watch {
 	w := r.watches[lawName]
 	if w == nil {
-		w = &watch{}
+		w = &watch{onNode: map[string]int{}}
 		r.watches[lawName] = w
 	}
 	return w
+}
+
+func (w *watch) add(address string) {
+	w.watchers.Insert(address)
+	w.onNode[wire.Node(address)]++
 }
 
 // watch begins at the first page of the members, so a change that a later page
 // misses is told instead.
 func (r *Registry) watch(a *asking) query.Result {
 	w := r.watchOf(a.law)
-	w.watchers.Insert(a.address)
-	r.tx.PutBytes(recordKey(watcherRecords, a.address), []byte(a.law))
+	if !w.watchers.Contains(a.address) {
+		if w.onNode[wire.Node(a.address)] >= maxNodeWatchers {
+			return query.Fail("limit", "at most 16 agents of one node may watch a community")
+		}
+		w.add(a.address)
+		r.tx.PutBytes(recordKey(watcherRecords, a.address), []byte(a.law))
+	}
 
 	var result query.Result
 	agents, size := term.List{}, 0
@@ -52,6 +66,10 @@ func (r *Registry) watch(a *asking) query.Result {
 func (r *Registry) unwatch(lawName, address string) {
 	if w := r.watches[lawName]; w != nil && w.watchers.Contains(address) {
 		w.watchers.Delete(address)
+		node := wire.Node(address)
+		if w.onNode[node]--; w.onNode[node] == 0 {
+			delete(w.onNode, node)
+		}
 		r.tx.Delete(recordKey(watcherRecords, address))
 	}
 }
