@@ -21,15 +21,15 @@ const slowLaw = `sent(_, slowSend(_), _) :- spin(300), do(forward).
 	spin(0) :- !.
 	spin(N) :- M is N - 1, spin(M).`
 
-func (w *world) flood(from *client.Agent, to, name string, count int) (pending []client.Pending, texts []string) {
+func (w *world) flood(from *client.Agent, to, name string, count int) (texts []string) {
 	w.t.Helper()
 	for i := range count {
 		message := term.New(name, term.Int(i))
-		p, err := from.SendAsync(w.ctx, to, message)
+		_, err := from.SendAsync(w.ctx, to, message)
 		w.must(err)
-		pending, texts = append(pending, p), append(texts, message.String())
+		texts = append(texts, message.String())
 	}
-	return pending, texts
+	return texts
 }
 
 func TestASlowAgentHoldsUpNobodyOnItsLinks(t *testing.T) {
@@ -39,7 +39,7 @@ func TestASlowAgentHoldsUpNobodyOnItsLinks(t *testing.T) {
 				law := w.law(slowLaw)
 				hog, sink, calm := w.Adopt(alice, law), w.Adopt(bob, law), w.Adopt("calm@local", law)
 				w.Adopt("friend@hq", law)
-				_, want := w.flood(hog, bob, name, 250)
+				want := w.flood(hog, bob, name, 250)
 				w.send(calm, "friend@hq", "hi", client.Delivered)
 				if arrived := w.info(sink).Mail; arrived == len(want) {
 					w.t.Error("the calm agent's message waited for all of the flood")
@@ -57,7 +57,7 @@ func TestEveryBackloggedMessageGetsItsReceipt(t *testing.T) {
 		law := w.law(slowLaw)
 		a, b := w.Adopt(alice, law), w.Adopt(bob, law)
 		w.send(a, bob, "slowSend(0)", client.Delivered)
-		question, id := w.ask(a, bob, "question")
+		question, id := w.askBob(a, "question")
 		w.send(b, alice, "answer", client.Delivered, client.WithReplyTo(id))
 		w.must(w.reply(question, "answer").Ack())
 
@@ -127,6 +127,37 @@ func TestOneTokenCannotUseUpEveryonesRoom(t *testing.T) {
 	w.send(other, bob, large, client.Delivered)
 	w.mail(greedy, large, large)
 	w.send(greedy, alice, large, client.Delivered)
+}
+
+func TestABacklogStaysWithinTheQuota(t *testing.T) {
+	w := newWorld(t, comitytest.Options{})
+	spec := client.TokenSpec{Node: "local", Laws: []string{w.law("sent(_, _, _) :- repeat, fail.")}, Quota: client.Quota{Bytes: 100_000}}
+	a := w.adopt(w.Connect(w.Token(spec)), alice)
+	var pending [40]client.Pending
+	for i := range pending {
+		var err error
+		pending[i], err = a.SendAsync(w.ctx, bob, word(16_000))
+		w.must(err)
+	}
+	turnedAway := 0
+	for _, p := range pending {
+		if _, err := p.Receipt(w.ctx); err != nil {
+			w.overLimit(err, "100000")
+			turnedAway++
+		}
+	}
+	if turnedAway == 0 {
+		t.Error("640 KB waited in the backlog of a token with 100 KB")
+	}
+}
+
+func TestMailCannotCrowdOutTheStateSpace(t *testing.T) {
+	w := newWorld(t, comitytest.Options{})
+	spec := client.TokenSpec{Node: "local", Laws: []string{"open"}, Quota: client.Quota{Bytes: 100_000}}
+	a, b := w.adopt(w.Connect(w.Token(spec)), alice), w.Adopt(bob, "open")
+	w.pipeline(b, alice, 12, func(int) term.Term { return word(10_000) }, client.Delivered)
+	w.refused(b, alice, word(10_000).String(), "tokenQuota(bytes)")
+	w.must(a.ChangeSpace(w.ctx, term.Map{{Key: "tries", Value: term.Int(1)}}, numbers(5000)))
 }
 
 func TestAFullQuotaIsNoWayOutOfTheDisconnectedRule(t *testing.T) {
