@@ -42,6 +42,27 @@ func (p *patience) Set(text string) error {
 	return nil
 }
 
+// leaseTime is a flag's duration, which must end. Zero means that it was left out.
+type leaseTime time.Duration
+
+func (l *leaseTime) Type() string { return "duration" }
+
+func (l *leaseTime) String() string {
+	if *l == 0 {
+		return "" // so that help shows no default
+	}
+	return time.Duration(*l).String()
+}
+
+func (l *leaseTime) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < time.Millisecond {
+		return errors.New("write a duration of at least 1ms, such as 30s or 10m")
+	}
+	*l = leaseTime(d)
+	return nil
+}
+
 // bounded returns a context that ends after --timeout, on top of a wait that
 // the user asked for. A timeout of zero is none.
 func (a *app) bounded(ctx context.Context, wait patience) (context.Context, context.CancelFunc) {
@@ -87,6 +108,24 @@ func (s *size) Set(text string) error {
 		return errors.New("write a size above zero, such as 512MiB or 2GB")
 	}
 	*s = size(bytes)
+	return nil
+}
+
+// onlyWith rejects flags that mean nothing without another.
+func onlyWith(cmd *cobra.Command, needed string, dependants ...string) error {
+	for _, name := range dependants {
+		if cmd.Flags().Changed(name) && !cmd.Flags().Changed(needed) {
+			return usagef("--%s needs --%s", name, needed)
+		}
+	}
+	return nil
+}
+
+// notEmpty rejects an empty value, as from an unset variable, which would pass for no flag at all.
+func notEmpty(cmd *cobra.Command, name string) error {
+	if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+		return usagef("--%s is empty", name)
+	}
 	return nil
 }
 

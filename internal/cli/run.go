@@ -19,12 +19,14 @@ type runFlags struct {
 	tries, max        count
 	retryDelay, limit patience
 	asText            bool
+	take, space       string
+	lease             leaseTime
 }
 
 func newRunCommand(a *app) *cobra.Command {
-	flags := runFlags{tries: 3, retryDelay: patience(time.Second), limit: forever}
+	flags := runFlags{tries: 3, retryDelay: patience(time.Second), limit: forever, lease: leaseTime(30 * time.Second)}
 	cmd := &cobra.Command{
-		Use: "run --as ADDR [flags] -- COMMAND [ARG...]", Short: "Make a script an agent: run it for each message",
+		Use: "run --as ADDR [flags] -- COMMAND [ARG...]", Short: "Make a script an agent: run it for each message or task",
 		Long: `Attach to an agent, and run a command for each message in turn.
 
 The message is on standard input. COMITY_MESSAGE_ID, COMITY_FROM, COMITY_TOPIC,
@@ -34,28 +36,53 @@ name(...), [...] or {...}, and otherwise text. Replies and notices get no reply.
 
 A message is acknowledged when the command exits with 0. One that uses up its tries
 is parked: its sender is told, and it stays in the mailbox, where
-"comity recv --no-ack" shows it, while later mail goes ahead.`,
-		Example: "  comity run --as shouter -- tr a-z A-Z\n  comity run --as reviewer --tries 5 --limit 10m --text -- ./review.py",
+"comity recv --no-ack" shows it, while later mail goes ahead.
+
+With --take it works through the tuples that match, and leaves the mail alone. Each
+is leased for as long as the command lives, and is on its standard input, as JSON
+if it can be. Success completes the task, and writes any output as a tuple: a list
+or a map as it is, and anything else as [result, TASK, OUTPUT]. Failure gives the
+task back. If the lease is lost, the command is stopped.`,
+		Example: `  comity run --as shouter -- tr a-z A-Z
+  comity run --as reviewer --tries 5 --limit 10m --text -- ./review.py
+  comity run --as builder --space jobs --take '[build, _]' -- ./build.sh`,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			return cmp.Or(onlyWith(cmd, "take", "space", "lease"), notEmpty(cmd, "take"))
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := findCommand(args[0]); err != nil {
 				return err
 			}
+			// The window has room for one message beyond the parked ones.
+			play, window := (*runner).serve, maxParked+1
+			if flags.take != "" {
+				template, err := a.readTerm(flags.take, false)
+				if err != nil {
+					return err
+				}
+				if !cmd.Flags().Changed("tries") {
+					flags.tries = 0 // each task has its writer's limit
+				}
+				play, window = func(r *runner, ctx context.Context) error { return r.work(ctx, template) }, 1
+			}
 			surviveBrokenPipe()
 			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			// The window has room for one message beyond the parked ones.
-			err := a.asParent(ctx, flags.as, maxParked+1, func(attached context.Context, p parent) error {
-				return exceptStop(attached, (&runner{parent: p, flags: flags, argv: args}).serve(attached))
+			err := a.asParent(ctx, flags.as, window, func(attached context.Context, p parent) error {
+				return exceptStop(attached, play(&runner{parent: p, flags: flags, argv: args}, attached))
 			})
 			return exceptStop(ctx, err)
 		},
 	}
 	takesCommand(cmd, &flags.as)
-	cmd.Flags().Var(&flags.tries, "tries", "how many times to try one message, restarts included")
+	cmd.Flags().Var(&flags.tries, "tries", "how many times to try one message, restarts included; for a task it can only lower the limit")
 	cmd.Flags().Var(&flags.retryDelay, "retry-delay", "the pause between two tries")
-	cmd.Flags().Var(&flags.max, "max", "exit after this many messages (default: never)")
+	cmd.Flags().Var(&flags.max, "max", "exit after this many messages or tasks (default: never)")
 	cmd.Flags().Var(&flags.limit, "limit", "how long one try may take; 0 is forever")
 	cmd.Flags().BoolVar(&flags.asText, "text", false, "reply with the output as one text, without parsing it")
+	cmd.Flags().StringVar(&flags.take, "take", "", "work through the tuples that match this `TEMPLATE`, in place of the mail")
+	cmd.Flags().Var(&flags.lease, "lease", "how long a task stays hidden if this process dies")
+	addSpaceFlag(cmd, &flags.space)
 	return cmd
 }
 
@@ -67,7 +94,7 @@ func exceptStop(ctx context.Context, err error) error {
 	return err
 }
 
-// runner plays an agent by running a command for each message. Its calls have no
+// runner plays an agent by running a command for each message or task. Its calls have no
 // time-out, so that it sits out an outage.
 type runner struct {
 	parent
@@ -122,13 +149,17 @@ func (r *runner) handle(ctx, settling context.Context, message client.Message) e
 		}
 		r.note("%s: try %d of %d failed: %v", message.ID, try, r.flags.tries, failure)
 		if try < int(r.flags.tries) {
-			select {
-			case <-time.After(time.Duration(r.flags.retryDelay)):
-			case <-ctx.Done():
-			}
+			r.pause(ctx)
 		}
 	}
 	return r.giveUp(settling, message, try, failure)
+}
+
+func (r *runner) pause(ctx context.Context) {
+	select {
+	case <-time.After(time.Duration(r.flags.retryDelay)):
+	case <-ctx.Done():
+	}
 }
 
 // refund takes back a try whose end was not the message's fault. It has a time of

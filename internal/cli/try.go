@@ -16,21 +16,26 @@ import (
 
 var errTooMuchOutput = errors.New("the output is over the limit of 1 MiB")
 
-// try runs the command once, and returns the reply, which is nil if there is none.
+// try runs the command for a message, and returns the reply.
 func (r *runner) try(ctx context.Context, message client.Message, number int) (term.Term, error) {
+	input := message.Text
+	if text, ok := message.Term.(term.Text); ok {
+		input = string(text)
+	}
+	// The sender chooses the topic, and a NUL in it would keep any command from starting.
+	return r.execute(ctx, input,
+		"COMITY_MESSAGE_ID="+message.ID.String(), "COMITY_FROM="+escapeControls(message.From),
+		"COMITY_TOPIC="+escapeControls(message.Topic), "COMITY_REPLY_TO="+message.ReplyTo.String(), "COMITY_TRY="+strconv.Itoa(number))
+}
+
+// execute runs the command once, and returns its output, which is nil if there is none.
+func (r *runner) execute(ctx context.Context, input string, env ...string) (term.Term, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(cmp.Or(r.flags.limit, forever)), fmt.Errorf("it took over %s", &r.flags.limit))
 	defer cancel()
 
-	// The sender chooses the topic, and a NUL in it would keep any command from starting.
-	child := r.command(ctx, r.argv,
-		"COMITY_MESSAGE_ID="+message.ID.String(), "COMITY_FROM="+escapeControls(message.From),
-		"COMITY_TOPIC="+escapeControls(message.Topic), "COMITY_REPLY_TO="+message.ReplyTo.String(), "COMITY_TRY="+strconv.Itoa(number))
-	input := message.Text
-	if text, ok := message.Term.(term.Text); ok {
-		input = string(text)
-	}
+	child := r.command(ctx, r.argv, env...)
 	output := &cappedOutput{abort: abort}
 	child.Stdin, child.Stdout = strings.NewReader(input), output
 	sweep := isolate(child)

@@ -1,25 +1,71 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/comity/comity/pkg/client"
+	"github.com/comity/comity/pkg/term"
 )
 
 func newWaitCommand(a *app) *cobra.Command {
 	flags := recvFlags{wait: forever, limit: 1}
+	var written, space string
 	cmd := &cobra.Command{
-		Use: "wait ADDR", Short: "Block until an agent has mail", Args: takes(1, 1),
-		Long: `Return as soon as an agent's mailbox is not empty. Nothing is printed or consumed,
-and the agent's actor is not displaced. If --wait runs out the exit code is 6.`,
-		Example: "  comity wait bob && comity recv bob\n  comity wait bob --wait 10m",
+		Use: "wait ADDR", Short: "Block until an agent has mail or a task", Args: takes(1, 1),
+		Long: `Return as soon as an agent's mailbox is not empty or, with --task, a tuple matches.
+Nothing is printed or consumed, and the agent's actor is not displaced. If --wait
+runs out the exit code is 6.`,
+		Example: "  comity wait bob && comity recv bob\n  comity wait bob --task '[build, _]' --space jobs --wait 10m",
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			return cmp.Or(onlyWith(cmd, "task", "space"), notEmpty(cmd, "task"))
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withAgent(cmd.Context(), args[0], func(agent *client.Agent) error {
-				_, err := a.fetch(cmd.Context(), agent, flags)
-				return err
+				if written == "" {
+					_, err := a.fetch(cmd.Context(), agent, flags)
+					return err
+				}
+				template, err := a.readTerm(written, false)
+				if err != nil {
+					return err
+				}
+				return a.awaitMailOrTask(cmd.Context(), agent, agent.Tuples(space), template, flags.wait)
 			})
 		},
 	}
-	cmd.Flags().Var(&flags.wait, "wait", "how long to wait for mail, or forever")
+	cmd.Flags().Var(&flags.wait, "wait", "how long to wait, or forever")
+	cmd.Flags().StringVar(&written, "task", "", "also return when a tuple matches this `TEMPLATE`")
+	addSpaceFlag(cmd, &space)
 	return cmd
+}
+
+func (a *app) awaitMailOrTask(ctx context.Context, agent *client.Agent, space *client.TupleSpace, template term.Term, wait patience) error {
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	ctx, cancel := a.bounded(ctx, wait)
+	defer cancel()
+	ends := make(chan error, 2)
+	go func() {
+		_, err := space.Read(ctx, template, time.Duration(wait))
+		ends <- err
+	}()
+	go func() {
+		messages, err := agent.Fetch(ctx, 1, time.Duration(wait))
+		if err == nil && len(messages) == 0 {
+			err = client.ErrNoMatch
+		}
+		ends <- err
+	}()
+	for range cap(ends) {
+		if err := <-ends; !errors.Is(err, client.ErrNoMatch) {
+			return a.explainSpace(err)
+		}
+	}
+	a.note("no mail or task for %s", agent.Address())
+	return exitCode(exitNothing)
 }
