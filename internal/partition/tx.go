@@ -140,6 +140,14 @@ func (tx *Tx) Post(to wire.Place, kind wire.Kind, body msgp.Marshaler) {
 	tx.Send(tx.peerLink(to), kind, 0, body)
 }
 
+// Congested reports whether so much is on its way to a partition that an answer
+// of some size should be put off: a small call can ask for a large one, and
+// links between partitions never push back.
+func (tx *Tx) Congested(to wire.Place, size int) bool {
+	const large = 16 << 10
+	return size > large && tx.peerLink(to).unread > maxTokenUnread
+}
+
 // PostMark returns a mark for all that this partition has posted to itself.
 func (tx *Tx) PostMark() uint64 {
 	if self := tx.links.peers[tx.place]; self != nil {

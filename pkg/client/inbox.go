@@ -46,11 +46,12 @@ func (b *inbox[T]) empty() {
 }
 
 // end drops what is unread, which is now somebody else's. The mail of an agent
-// that has left is nobody else's, and stays.
+// that has left, and what a watch saw before it lapsed, are nobody else's, and stay.
 func (b *inbox[T]) end(cause error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.cancel(cause); !errors.Is(context.Cause(b.ended), ErrGone) {
+	b.cancel(cause)
+	if first := context.Cause(b.ended); !errors.Is(first, ErrGone) && !errors.Is(first, ErrLapsed) {
 		b.items, b.read = nil, 0
 	}
 }

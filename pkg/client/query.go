@@ -154,7 +154,7 @@ func (a *Agent) joinPages(ctx context.Context, to string, call term.Term, option
 			return first, nil
 		}
 		options.page = receipt.Next
-		if receipt, err = a.sendOnce(ctx, to, call, options); err != nil {
+		if receipt, err = a.sendPatiently(ctx, to, call, options); err != nil {
 			return Receipt{}, err
 		}
 	}

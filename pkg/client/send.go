@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
+	"time"
 
 	"github.com/comity/comity/pkg/term"
 	"github.com/comity/comity/pkg/wire"
@@ -71,11 +73,30 @@ func combine(opts []SendOption) (all SendOption) {
 // If ctx ends first, the message may still be sent: see [WithKey].
 func (a *Agent) Send(ctx context.Context, to string, message term.Term, opts ...SendOption) (Receipt, error) {
 	options := combine(opts)
-	receipt, err := a.sendOnce(ctx, to, message, options)
+	receipt, err := a.sendPatiently(ctx, to, message, options)
 	if err != nil || receipt.Next == "" {
 		return receipt, err
 	}
 	return a.joinPages(ctx, to, message, options, receipt)
+}
+
+// busyPause is the wait before a call is made again, after a service had no room for its answer.
+const busyPause = 50 * time.Millisecond
+
+// sendPatiently repeats a call for as long as its service says that it is busy.
+func (a *Agent) sendPatiently(ctx context.Context, to string, message term.Term, options SendOption) (Receipt, error) {
+	for {
+		receipt, err := a.sendOnce(ctx, to, message, options)
+		if !strings.HasSuffix(receipt.Answer, ",busy)") || !strings.HasPrefix(receipt.Answer, "error(") {
+			return receipt, err
+		}
+		options.key = ""
+		select {
+		case <-ctx.Done():
+			return Receipt{}, ctx.Err()
+		case <-time.After(busyPause):
+		}
+	}
 }
 
 func (a *Agent) sendOnce(ctx context.Context, to string, message term.Term, options SendOption) (Receipt, error) {

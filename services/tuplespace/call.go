@@ -206,6 +206,9 @@ func (s *Service) answer(c *call, result term.Term, reply wire.Reply) {
 
 func (s *Service) conclude(c *call, name string, result term.Term, reply wire.Reply) {
 	text := term.New(name, c.term, result).String()
+	if !reply.Reserved && s.tx.Congested(wire.ControllerAt(int(c.controller)), len(text)-len(c.envelope.Text)) {
+		text, reply = term.New("error", c.term, term.Text(query.Busy)).String(), wire.Reply{}
+	}
 	if len(text) > term.MaxBuiltSize {
 		// Only a law can build a request so large, and its answer must fit a frame.
 		text = term.New(name, term.Text("tooLarge"), result).String()

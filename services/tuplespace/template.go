@@ -39,13 +39,16 @@ func (t *template) matches(tuple term.Term) bool {
 }
 
 func compile(pattern term.Term) (*template, error) {
-	t, shape := &template{}, pattern
+	t, shape, maxSize := &template{}, pattern, maxTemplateSize
 	if wrapped, ok := pattern.(*term.Compound); ok && (wrapped.Name == "open" || wrapped.Name == "exactly") {
 		shape = wrapped.Args[0]
+		if wrapped.Name == "exactly" {
+			maxSize = 2 * term.MaxSize // it must be able to name any tuple
+		}
 	}
 	_, isVariable := pattern.(term.Var)
 	switch {
-	case term.Check(pattern) != nil || len(pattern.String()) > maxTemplateSize && shape == pattern:
+	case term.Check(pattern) != nil || len(pattern.String()) > maxSize:
 		return nil, fmt.Errorf("a template is limited to %d KiB and %d levels", maxTemplateSize>>10, term.MaxDepth)
 	case isTuple(shape):
 		t.keys = append(t.keys, shapeKey(shape))

@@ -66,6 +66,7 @@ type space struct {
 	// seed makes its keys in the index its own.
 	seed            uint64
 	tuples, waiters int
+	watches         map[string]int // by node
 	size            int64
 }
 

@@ -13,6 +13,9 @@ import (
 // maxClaims bounds one agent's watches, waits and leases in a partition.
 const maxClaims = 100_000
 
+// maxNodeWatches bounds what one token can add to the cost of each change in a space.
+const maxNodeWatches = 64
+
 // waiter is a read or a take that has found nothing yet, or a watch.
 type waiter struct {
 	partition.Timer
@@ -47,6 +50,9 @@ func (s *Service) wait(c *call) (why term.Term) {
 	// Waits have room beyond the tuples', for it is takes that empty a full space.
 	if limit := s.config.MaxState + s.config.MaxState/4; s.size > limit || c.space.size > limit/4 || len(s.byAgent[c.party().agent()]) >= maxClaims {
 		return fail("spaceFull", "there is no room for another wait or watch")
+	}
+	if c.name == "watch" && c.space.watches[wire.Node(c.envelope.Origin.Address)] >= maxNodeWatches {
+		return fail("spaceFull", fmt.Sprintf("the agents of one node may have %d watches on a space", maxNodeWatches))
 	}
 	record := waiterRecord{Controller: c.controller, Call: *c.envelope}
 	if c.waitMs != forever && c.name != "watch" {
@@ -89,6 +95,7 @@ func (s *Service) addWaiter(id uint64, c *call, untilMs int64) *waiter {
 	s.waiters[id] = w
 	s.register(w, c.party(), true)
 	s.count(c.space, 0, 1, w.size)
+	w.countWatch(1)
 	if untilMs != 0 {
 		s.tx.Schedule(w, untilMs)
 	}
@@ -104,6 +111,20 @@ func (w *waiter) end() {
 	delete(s.waiters, w.id)
 	s.register(w, w.party(), false)
 	s.count(w.space, 0, -1, -w.size)
+	w.countWatch(-1)
+}
+
+func (w *waiter) countWatch(sign int) {
+	if w.name != "watch" {
+		return
+	}
+	sp, node := w.space, wire.Node(w.envelope.Origin.Address)
+	if sp.watches == nil {
+		sp.watches = map[string]int{}
+	}
+	if sp.watches[node] += sign; sp.watches[node] == 0 {
+		delete(sp.watches, node)
+	}
 }
 
 func (w *waiter) abandon() {
@@ -174,7 +195,7 @@ func (t *tuple) offer() {
 
 // announce tells the tuple's watchers of a change.
 func (t *tuple) announce(change string) {
-	if t.space.waiters == 0 {
+	if len(t.space.watches) == 0 {
 		return
 	}
 	for _, w := range t.waitersFor(watchers, keysOf(t.value), false) {
