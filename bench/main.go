@@ -1,6 +1,8 @@
-// Command bench measures Comity beside Redis on the ping-pong job, and Comity's
-// memory. Each server runs in its own process, on loopback and in a temporary
-// folder. Run it from this folder; docs/performance.md has the method.
+// Command bench measures Comity beside Redis on the ping-pong job, its tuple
+// space beside Rinda, and its memory. Each server runs in its own process, on
+// loopback and in a temporary folder.
+//
+// Run it from this folder; docs/performance.md has the method.
 package main
 
 import (
@@ -24,6 +26,7 @@ type settings struct {
 	duration          time.Duration
 	runs              int
 	agents, messages  int
+	tuple             tupleSettings
 }
 
 func main() {
@@ -35,8 +38,9 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 3, "how many times each is run")
 	flag.IntVar(&s.agents, "agents", 100_000, "for memory: how many idle agents")
 	flag.IntVar(&s.messages, "messages", 10_000_000, "for memory: how many distinct messages")
+	s.tuple.addFlags()
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run . [flags] [speed | memory]")
+		fmt.Fprintln(os.Stderr, "usage: go run . [flags] [speed | memory | tuples]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -51,9 +55,9 @@ func main() {
 }
 
 func (s *settings) run(ctx context.Context, job string) error {
-	measure := map[string]func(context.Context) error{"": s.speed, "speed": s.speed, "memory": s.memory}[job]
+	measure := map[string]func(context.Context) error{"": s.speed, "speed": s.speed, "memory": s.memory, "tuples": s.tuples}[job]
 	if measure == nil || s.runs < 1 {
-		return errors.New("give the flags first, and then speed or memory; -runs is at least 1")
+		return errors.New("give the flags first, and then speed, memory or tuples; -runs is at least 1")
 	}
 	folder, err := os.MkdirTemp("", "comity-bench-")
 	if err != nil {
