@@ -2,6 +2,7 @@ package endtoend
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -63,7 +64,7 @@ func (k *killer) awaitMoment(round int) string {
 	switch phase {
 	case snapshotEvery - 2:
 		k.floodUntil("a snapshot to begin", k.snapshotUnderWay())
-		k.dawdle(100 * time.Millisecond)
+		k.dawdle(10 * time.Millisecond)
 		return "during a snapshot"
 	case snapshotEvery - 1:
 		// The new snapshot is about to be named in the journal, and the old one deleted.
@@ -86,16 +87,9 @@ func (k *killer) floodUntil(what string, condition func() bool) {
 	k.traffic.await(what, condition)
 }
 
-// snapshotUnderWay relies on this: once recovery is over, only a snapshot reads
-// a journal.
+// snapshotUnderWay becomes true once any part of a new snapshot is stored.
 func (k *killer) snapshotUnderWay() func() bool {
 	inner := k.site.connectAsService(broker.Inner)
-	return func() bool {
-		for _, journal := range k.site.journals(inner) {
-			if journal.Consumers > 0 {
-				return true
-			}
-		}
-		return false
-	}
+	before := k.site.streamEnds(inner, "$O.>")
+	return func() bool { return !maps.Equal(before, k.site.streamEnds(inner, "$O.>")) }
 }

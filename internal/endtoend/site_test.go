@@ -164,29 +164,25 @@ func (s *site) connectAsService(user broker.User) *nats.Conn {
 	return conn
 }
 
-// journals returns the state of each partition's stream, by name.
-func (s *site) journals(inner *nats.Conn) map[string]jetstream.StreamState {
+// streamEnds returns the last sequence of each stream that takes a subject, by name.
+func (s *site) streamEnds(inner *nats.Conn, subject string) map[string]uint64 {
 	s.t.Helper()
-	states := map[string]jetstream.StreamState{}
-	streams := must(jetstream.New(inner))(s.t).ListStreams(s.context(), jetstream.WithStreamListSubject("comity.journal.*"))
+	ends := map[string]uint64{}
+	streams := must(jetstream.New(inner))(s.t).ListStreams(s.context(), jetstream.WithStreamListSubject(subject))
 	for info := range streams.Info() {
-		states[info.Config.Name] = info.State
+		ends[info.Config.Name] = info.State.LastSeq
 	}
 	check(s.t, streams.Err())
-	if len(states) < 2 {
-		s.t.Fatalf("found only the journals %v", states)
+	if len(ends) < 2 {
+		s.t.Fatalf("found only the streams %v", ends)
 	}
-	return states
+	return ends
 }
 
 // journalEnds returns each journal's last sequence.
 func (s *site) journalEnds(inner *nats.Conn) map[string]uint64 {
 	s.t.Helper()
-	ends := map[string]uint64{}
-	for name, state := range s.journals(inner) {
-		ends[name] = state.LastSeq
-	}
-	return ends
+	return s.streamEnds(inner, "comity.journal.*")
 }
 
 // monitor is the HOST:PORT of a process's health and metrics pages.
