@@ -2,11 +2,15 @@ package wire
 
 //go:generate msgp -io=false -tests=false
 
+// The types that go with every message are stored as lists, which halves their
+// size. So their new fields go last.
+//msgp:vartuple Caller Origin Chain Envelope Reply
+
 // Caller says which request of which client awaits an answer. It means
 // something only to the partition that took the request.
 type Caller struct {
-	Link   uint64 `msg:"link"`
-	Number uint64 `msg:"n"`
+	Link   uint64
+	Number uint64
 }
 
 // IsZero reports whether nobody waits.
@@ -15,55 +19,55 @@ func (c Caller) IsZero() bool { return c.Link == 0 }
 // Origin is the agent that truly forwarded a message, whatever its law put in
 // the sender's place, and whoever awaits the receipt there.
 type Origin struct {
-	Address     string `msg:"address"`
-	Incarnation uint64 `msg:"inc"`
-	Caller      Caller `msg:"caller,omitzero"`
+	Address     string
+	Incarnation uint64
+	Caller      Caller
 	// Key is the idempotency key under which the receipt is kept.
-	Key string `msg:"key,omitempty"`
+	Key string
 	// Weight is the [SendWeight] that the receipt frees, or zero for a wait.
-	Weight int `msg:"weight,omitempty"`
+	Weight int
 	// Page is the one that a call asks for.
-	Page string `msg:"page,omitempty"`
+	Page string
 	// Broadcast, if it is set, is the one whose tally the receipt goes to.
-	Broadcast uint64 `msg:"broadcast,omitempty"`
+	Broadcast uint64
 	// Then is the write that goes with a call to a space, as the law forwarded it.
-	Then string `msg:"then,omitempty"`
+	Then string
 	// Operator says that the operator's token made that call.
-	Operator bool `msg:"operator,omitempty"`
+	Operator bool
 }
 
 // Chain is the series of events that one send, deadline or change of presence
 // has caused.
 type Chain struct {
 	// Root is the first event.
-	Root ID `msg:"root"`
+	Root ID
 	// Spent is how much of the chain's budget is used.
-	Spent int `msg:"spent"`
+	Spent int
 }
 
 // Envelope is a forwarded message on its way to a controller or a service.
 type Envelope struct {
-	ID      ID     `msg:"id"`
-	From    string `msg:"from"`
-	To      string `msg:"to"`
-	Text    string `msg:"text"`
-	Topic   string `msg:"topic,omitempty"`
-	ReplyTo ID     `msg:"replyTo,omitzero"`
+	ID      ID
+	From    string
+	To      string
+	Text    string
+	Topic   string
+	ReplyTo ID
 
-	Origin Origin `msg:"origin"`
+	Origin Origin
 	// Cause is the event whose ruling forwarded it.
-	Cause ID    `msg:"cause"`
-	Chain Chain `msg:"chain"`
+	Cause ID
+	Chain Chain
 	// Law, LawHash and Attrs, a written map, are the origin's.
-	Law     string `msg:"law"`
-	LawHash string `msg:"lawHash"`
-	Attrs   string `msg:"attrs,omitempty"`
-	Hops    int64  `msg:"hops"`
+	Law     string
+	LawHash string
+	Attrs   string
+	Hops    int64
 	// InException says that an exception's ruling forwarded it, so that its
 	// failure is only recorded.
-	InException bool `msg:"inException,omitempty"`
+	InException bool
 	// LawReply says that a law, and not an actor, chose ReplyTo.
-	LawReply bool `msg:"lawReply,omitempty"`
+	LawReply bool
 }
 
 // Outcome tells the origin's controller what became of a forwarded message.
@@ -83,16 +87,16 @@ type Outcome struct {
 type Reply struct {
 	// Call is the call, with its text replaced by ok(Request,Result) or
 	// error(Request,Why).
-	Call Envelope `msg:"call"`
+	Call Envelope
 	// Next asks for the page that follows.
-	Next string `msg:"next,omitempty"`
+	Next string
 	// Reserved and Namesakes are for the [Receipt].
-	Reserved  bool     `msg:"reserved,omitempty"`
-	Namesakes []string `msg:"namesakes,omitempty"`
+	Reserved  bool
+	Namesakes []string
 	// Observed says that the text is a watch's observed(What,Change), which needs
 	// an id of its own. Ended says that a client's watch has ended, and has no text.
-	Observed bool `msg:"observed,omitempty"`
-	Ended    bool `msg:"ended,omitempty"`
+	Observed bool
+	Ended    bool
 }
 
 // Echo holds back a client's answer. The partition that gets one returns it,

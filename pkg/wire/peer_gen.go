@@ -45,12 +45,9 @@ func (z *Asker) MarshalMsg(b []byte) (o []byte, err error) {
 		if (zb0001Mask & 0x4) == 0 { // if not omitted
 			// string "operator"
 			o = append(o, 0xa8, 0x6f, 0x70, 0x65, 0x72, 0x61, 0x74, 0x6f, 0x72)
-			// map header, size 2
-			// string "link"
-			o = append(o, 0x82, 0xa4, 0x6c, 0x69, 0x6e, 0x6b)
+			// array header, size 2
+			o = append(o, 0x92)
 			o = msgp.AppendUint64(o, z.Operator.Link)
-			// string "n"
-			o = append(o, 0xa1, 0x6e)
 			o = msgp.AppendUint64(o, z.Operator.Number)
 		}
 	}
@@ -100,35 +97,32 @@ func (z *Asker) UnmarshalMsg(bts []byte) (o []byte, err error) {
 			}
 		case "operator":
 			var zb0002 uint32
-			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
+			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
 			if err != nil {
 				err = msgp.WrapError(err, "Operator")
 				return
 			}
 			for zb0002 > 0 {
-				zb0002--
-				field, bts, err = msgp.ReadMapKeyZC(bts)
+				z.Operator.Link, bts, err = msgp.ReadUint64Bytes(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Operator")
+					err = msgp.WrapError(err, "Operator", "Link")
 					return
 				}
-				switch msgp.UnsafeString(field) {
-				case "link":
-					z.Operator.Link, bts, err = msgp.ReadUint64Bytes(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Operator", "Link")
-						return
-					}
-				case "n":
-					z.Operator.Number, bts, err = msgp.ReadUint64Bytes(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Operator", "Number")
-						return
-					}
-				default:
+				if zb0002--; zb0002 == 0 {
+					break
+				}
+				z.Operator.Number, bts, err = msgp.ReadUint64Bytes(bts)
+				if err != nil {
+					err = msgp.WrapError(err, "Operator", "Number")
+					return
+				}
+				if zb0002--; zb0002 == 0 {
+					break
+				}
+				for ; zb0002 > 0; zb0002-- {
 					bts, err = msgp.Skip(bts)
 					if err != nil {
-						err = msgp.WrapError(err, "Operator")
+						err = msgp.WrapError(err)
 						return
 					}
 				}
@@ -153,54 +147,46 @@ func (z *Asker) Msgsize() (s int) {
 	} else {
 		s += z.Call.Msgsize()
 	}
-	s += 9 + 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size
+	s += 9 + 1 + msgp.Uint64Size + msgp.Uint64Size
 	return
 }
 
 // MarshalMsg implements msgp.Marshaler
 func (z Caller) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 2
-	// string "link"
-	o = append(o, 0x82, 0xa4, 0x6c, 0x69, 0x6e, 0x6b)
+	// array header, size 2
+	o = append(o, 0x92)
 	o = msgp.AppendUint64(o, z.Link)
-	// string "n"
-	o = append(o, 0xa1, 0x6e)
 	o = msgp.AppendUint64(o, z.Number)
 	return
 }
 
 // UnmarshalMsg implements msgp.Unmarshaler
 func (z *Caller) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	var field []byte
-	_ = field
 	var zb0001 uint32
-	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	zb0001, bts, err = msgp.ReadArrayHeaderBytes(bts)
 	if err != nil {
 		err = msgp.WrapError(err)
 		return
 	}
 	for zb0001 > 0 {
-		zb0001--
-		field, bts, err = msgp.ReadMapKeyZC(bts)
+		z.Link, bts, err = msgp.ReadUint64Bytes(bts)
 		if err != nil {
-			err = msgp.WrapError(err)
+			err = msgp.WrapError(err, "Link")
 			return
 		}
-		switch msgp.UnsafeString(field) {
-		case "link":
-			z.Link, bts, err = msgp.ReadUint64Bytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Link")
-				return
-			}
-		case "n":
-			z.Number, bts, err = msgp.ReadUint64Bytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Number")
-				return
-			}
-		default:
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Number, bts, err = msgp.ReadUint64Bytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Number")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		for ; zb0001 > 0; zb0001-- {
 			bts, err = msgp.Skip(bts)
 			if err != nil {
 				err = msgp.WrapError(err)
@@ -214,58 +200,50 @@ func (z *Caller) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z Caller) Msgsize() (s int) {
-	s = 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size
+	s = 1 + msgp.Uint64Size + msgp.Uint64Size
 	return
 }
 
 // MarshalMsg implements msgp.Marshaler
 func (z *Chain) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// map header, size 2
-	// string "root"
-	o = append(o, 0x82, 0xa4, 0x72, 0x6f, 0x6f, 0x74)
+	// array header, size 2
+	o = append(o, 0x92)
 	o, err = z.Root.MarshalMsg(o)
 	if err != nil {
 		err = msgp.WrapError(err, "Root")
 		return
 	}
-	// string "spent"
-	o = append(o, 0xa5, 0x73, 0x70, 0x65, 0x6e, 0x74)
 	o = msgp.AppendInt(o, z.Spent)
 	return
 }
 
 // UnmarshalMsg implements msgp.Unmarshaler
 func (z *Chain) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	var field []byte
-	_ = field
 	var zb0001 uint32
-	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	zb0001, bts, err = msgp.ReadArrayHeaderBytes(bts)
 	if err != nil {
 		err = msgp.WrapError(err)
 		return
 	}
 	for zb0001 > 0 {
-		zb0001--
-		field, bts, err = msgp.ReadMapKeyZC(bts)
+		bts, err = z.Root.UnmarshalMsg(bts)
 		if err != nil {
-			err = msgp.WrapError(err)
+			err = msgp.WrapError(err, "Root")
 			return
 		}
-		switch msgp.UnsafeString(field) {
-		case "root":
-			bts, err = z.Root.UnmarshalMsg(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Root")
-				return
-			}
-		case "spent":
-			z.Spent, bts, err = msgp.ReadIntBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Spent")
-				return
-			}
-		default:
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Spent, bts, err = msgp.ReadIntBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Spent")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		for ; zb0001 > 0; zb0001-- {
 			bts, err = msgp.Skip(bts)
 			if err != nil {
 				err = msgp.WrapError(err)
@@ -279,7 +257,7 @@ func (z *Chain) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Chain) Msgsize() (s int) {
-	s = 1 + 5 + z.Root.Msgsize() + 6 + msgp.IntSize
+	s = 1 + z.Root.Msgsize() + msgp.IntSize
 	return
 }
 
@@ -371,258 +349,205 @@ func (z *Echo) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Envelope) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// check for omitted fields
-	zb0001Len := uint32(15)
-	var zb0001Mask uint16 /* 15 bits */
-	_ = zb0001Mask
-	if z.Topic == "" {
-		zb0001Len--
-		zb0001Mask |= 0x10
+	// array header, size 15
+	o = append(o, 0x9f)
+	o, err = z.ID.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "ID")
+		return
 	}
-	if z.ReplyTo.IsZero() {
-		zb0001Len--
-		zb0001Mask |= 0x20
+	o = msgp.AppendString(o, z.From)
+	o = msgp.AppendString(o, z.To)
+	o = msgp.AppendString(o, z.Text)
+	o = msgp.AppendString(o, z.Topic)
+	o, err = z.ReplyTo.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "ReplyTo")
+		return
 	}
-	if z.Attrs == "" {
-		zb0001Len--
-		zb0001Mask |= 0x800
+	o, err = z.Origin.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Origin")
+		return
 	}
-	if z.InException == false {
-		zb0001Len--
-		zb0001Mask |= 0x2000
+	o, err = z.Cause.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Cause")
+		return
 	}
-	if z.LawReply == false {
-		zb0001Len--
-		zb0001Mask |= 0x4000
+	// array header, size 2
+	o = append(o, 0x92)
+	o, err = z.Chain.Root.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Chain", "Root")
+		return
 	}
-	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
-
-	// skip if no fields are to be emitted
-	if zb0001Len != 0 {
-		// string "id"
-		o = append(o, 0xa2, 0x69, 0x64)
-		o, err = z.ID.MarshalMsg(o)
-		if err != nil {
-			err = msgp.WrapError(err, "ID")
-			return
-		}
-		// string "from"
-		o = append(o, 0xa4, 0x66, 0x72, 0x6f, 0x6d)
-		o = msgp.AppendString(o, z.From)
-		// string "to"
-		o = append(o, 0xa2, 0x74, 0x6f)
-		o = msgp.AppendString(o, z.To)
-		// string "text"
-		o = append(o, 0xa4, 0x74, 0x65, 0x78, 0x74)
-		o = msgp.AppendString(o, z.Text)
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
-			// string "topic"
-			o = append(o, 0xa5, 0x74, 0x6f, 0x70, 0x69, 0x63)
-			o = msgp.AppendString(o, z.Topic)
-		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
-			// string "replyTo"
-			o = append(o, 0xa7, 0x72, 0x65, 0x70, 0x6c, 0x79, 0x54, 0x6f)
-			o, err = z.ReplyTo.MarshalMsg(o)
-			if err != nil {
-				err = msgp.WrapError(err, "ReplyTo")
-				return
-			}
-		}
-		// string "origin"
-		o = append(o, 0xa6, 0x6f, 0x72, 0x69, 0x67, 0x69, 0x6e)
-		o, err = z.Origin.MarshalMsg(o)
-		if err != nil {
-			err = msgp.WrapError(err, "Origin")
-			return
-		}
-		// string "cause"
-		o = append(o, 0xa5, 0x63, 0x61, 0x75, 0x73, 0x65)
-		o, err = z.Cause.MarshalMsg(o)
-		if err != nil {
-			err = msgp.WrapError(err, "Cause")
-			return
-		}
-		// string "chain"
-		o = append(o, 0xa5, 0x63, 0x68, 0x61, 0x69, 0x6e)
-		// map header, size 2
-		// string "root"
-		o = append(o, 0x82, 0xa4, 0x72, 0x6f, 0x6f, 0x74)
-		o, err = z.Chain.Root.MarshalMsg(o)
-		if err != nil {
-			err = msgp.WrapError(err, "Chain", "Root")
-			return
-		}
-		// string "spent"
-		o = append(o, 0xa5, 0x73, 0x70, 0x65, 0x6e, 0x74)
-		o = msgp.AppendInt(o, z.Chain.Spent)
-		// string "law"
-		o = append(o, 0xa3, 0x6c, 0x61, 0x77)
-		o = msgp.AppendString(o, z.Law)
-		// string "lawHash"
-		o = append(o, 0xa7, 0x6c, 0x61, 0x77, 0x48, 0x61, 0x73, 0x68)
-		o = msgp.AppendString(o, z.LawHash)
-		if (zb0001Mask & 0x800) == 0 { // if not omitted
-			// string "attrs"
-			o = append(o, 0xa5, 0x61, 0x74, 0x74, 0x72, 0x73)
-			o = msgp.AppendString(o, z.Attrs)
-		}
-		// string "hops"
-		o = append(o, 0xa4, 0x68, 0x6f, 0x70, 0x73)
-		o = msgp.AppendInt64(o, z.Hops)
-		if (zb0001Mask & 0x2000) == 0 { // if not omitted
-			// string "inException"
-			o = append(o, 0xab, 0x69, 0x6e, 0x45, 0x78, 0x63, 0x65, 0x70, 0x74, 0x69, 0x6f, 0x6e)
-			o = msgp.AppendBool(o, z.InException)
-		}
-		if (zb0001Mask & 0x4000) == 0 { // if not omitted
-			// string "lawReply"
-			o = append(o, 0xa8, 0x6c, 0x61, 0x77, 0x52, 0x65, 0x70, 0x6c, 0x79)
-			o = msgp.AppendBool(o, z.LawReply)
-		}
-	}
+	o = msgp.AppendInt(o, z.Chain.Spent)
+	o = msgp.AppendString(o, z.Law)
+	o = msgp.AppendString(o, z.LawHash)
+	o = msgp.AppendString(o, z.Attrs)
+	o = msgp.AppendInt64(o, z.Hops)
+	o = msgp.AppendBool(o, z.InException)
+	o = msgp.AppendBool(o, z.LawReply)
 	return
 }
 
 // UnmarshalMsg implements msgp.Unmarshaler
 func (z *Envelope) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	var field []byte
-	_ = field
 	var zb0001 uint32
-	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	zb0001, bts, err = msgp.ReadArrayHeaderBytes(bts)
 	if err != nil {
 		err = msgp.WrapError(err)
 		return
 	}
 	for zb0001 > 0 {
-		zb0001--
-		field, bts, err = msgp.ReadMapKeyZC(bts)
+		bts, err = z.ID.UnmarshalMsg(bts)
 		if err != nil {
-			err = msgp.WrapError(err)
+			err = msgp.WrapError(err, "ID")
 			return
 		}
-		switch msgp.UnsafeString(field) {
-		case "id":
-			bts, err = z.ID.UnmarshalMsg(bts)
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.From, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "From")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.To, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "To")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Text, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Text")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Topic, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Topic")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		bts, err = z.ReplyTo.UnmarshalMsg(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "ReplyTo")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		bts, err = z.Origin.UnmarshalMsg(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Origin")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		bts, err = z.Cause.UnmarshalMsg(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Cause")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		var zb0002 uint32
+		zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Chain")
+			return
+		}
+		for zb0002 > 0 {
+			bts, err = z.Chain.Root.UnmarshalMsg(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "ID")
+				err = msgp.WrapError(err, "Chain", "Root")
 				return
 			}
-		case "from":
-			z.From, bts, err = msgp.ReadStringBytes(bts)
+			if zb0002--; zb0002 == 0 {
+				break
+			}
+			z.Chain.Spent, bts, err = msgp.ReadIntBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "From")
+				err = msgp.WrapError(err, "Chain", "Spent")
 				return
 			}
-		case "to":
-			z.To, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "To")
-				return
+			if zb0002--; zb0002 == 0 {
+				break
 			}
-		case "text":
-			z.Text, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Text")
-				return
-			}
-		case "topic":
-			z.Topic, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Topic")
-				return
-			}
-		case "replyTo":
-			bts, err = z.ReplyTo.UnmarshalMsg(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "ReplyTo")
-				return
-			}
-		case "origin":
-			bts, err = z.Origin.UnmarshalMsg(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Origin")
-				return
-			}
-		case "cause":
-			bts, err = z.Cause.UnmarshalMsg(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Cause")
-				return
-			}
-		case "chain":
-			var zb0002 uint32
-			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Chain")
-				return
-			}
-			for zb0002 > 0 {
-				zb0002--
-				field, bts, err = msgp.ReadMapKeyZC(bts)
+			for ; zb0002 > 0; zb0002-- {
+				bts, err = msgp.Skip(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Chain")
+					err = msgp.WrapError(err)
 					return
 				}
-				switch msgp.UnsafeString(field) {
-				case "root":
-					bts, err = z.Chain.Root.UnmarshalMsg(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Chain", "Root")
-						return
-					}
-				case "spent":
-					z.Chain.Spent, bts, err = msgp.ReadIntBytes(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Chain", "Spent")
-						return
-					}
-				default:
-					bts, err = msgp.Skip(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Chain")
-						return
-					}
-				}
 			}
-		case "law":
-			z.Law, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Law")
-				return
-			}
-		case "lawHash":
-			z.LawHash, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "LawHash")
-				return
-			}
-		case "attrs":
-			z.Attrs, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Attrs")
-				return
-			}
-		case "hops":
-			z.Hops, bts, err = msgp.ReadInt64Bytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Hops")
-				return
-			}
-		case "inException":
-			z.InException, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "InException")
-				return
-			}
-		case "lawReply":
-			z.LawReply, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "LawReply")
-				return
-			}
-		default:
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Law, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Law")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.LawHash, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "LawHash")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Attrs, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Attrs")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Hops, bts, err = msgp.ReadInt64Bytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Hops")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.InException, bts, err = msgp.ReadBoolBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "InException")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.LawReply, bts, err = msgp.ReadBoolBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "LawReply")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		for ; zb0001 > 0; zb0001-- {
 			bts, err = msgp.Skip(bts)
 			if err != nil {
 				err = msgp.WrapError(err)
@@ -636,7 +561,7 @@ func (z *Envelope) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Envelope) Msgsize() (s int) {
-	s = 1 + 3 + z.ID.Msgsize() + 5 + msgp.StringPrefixSize + len(z.From) + 3 + msgp.StringPrefixSize + len(z.To) + 5 + msgp.StringPrefixSize + len(z.Text) + 6 + msgp.StringPrefixSize + len(z.Topic) + 8 + z.ReplyTo.Msgsize() + 7 + z.Origin.Msgsize() + 6 + z.Cause.Msgsize() + 6 + 1 + 5 + z.Chain.Root.Msgsize() + 6 + msgp.IntSize + 4 + msgp.StringPrefixSize + len(z.Law) + 8 + msgp.StringPrefixSize + len(z.LawHash) + 6 + msgp.StringPrefixSize + len(z.Attrs) + 5 + msgp.Int64Size + 12 + msgp.BoolSize + 9 + msgp.BoolSize
+	s = 1 + z.ID.Msgsize() + msgp.StringPrefixSize + len(z.From) + msgp.StringPrefixSize + len(z.To) + msgp.StringPrefixSize + len(z.Text) + msgp.StringPrefixSize + len(z.Topic) + z.ReplyTo.Msgsize() + z.Origin.Msgsize() + z.Cause.Msgsize() + 1 + z.Chain.Root.Msgsize() + msgp.IntSize + msgp.StringPrefixSize + len(z.Law) + msgp.StringPrefixSize + len(z.LawHash) + msgp.StringPrefixSize + len(z.Attrs) + msgp.Int64Size + msgp.BoolSize + msgp.BoolSize
 	return
 }
 
@@ -775,196 +700,131 @@ func (z *Errand) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// check for omitted fields
-	zb0001Len := uint32(9)
-	var zb0001Mask uint16 /* 9 bits */
-	_ = zb0001Mask
-	if z.Caller.IsZero() {
-		zb0001Len--
-		zb0001Mask |= 0x4
-	}
-	if z.Key == "" {
-		zb0001Len--
-		zb0001Mask |= 0x8
-	}
-	if z.Weight == 0 {
-		zb0001Len--
-		zb0001Mask |= 0x10
-	}
-	if z.Page == "" {
-		zb0001Len--
-		zb0001Mask |= 0x20
-	}
-	if z.Broadcast == 0 {
-		zb0001Len--
-		zb0001Mask |= 0x40
-	}
-	if z.Then == "" {
-		zb0001Len--
-		zb0001Mask |= 0x80
-	}
-	if z.Operator == false {
-		zb0001Len--
-		zb0001Mask |= 0x100
-	}
-	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
-
-	// skip if no fields are to be emitted
-	if zb0001Len != 0 {
-		// string "address"
-		o = append(o, 0xa7, 0x61, 0x64, 0x64, 0x72, 0x65, 0x73, 0x73)
-		o = msgp.AppendString(o, z.Address)
-		// string "inc"
-		o = append(o, 0xa3, 0x69, 0x6e, 0x63)
-		o = msgp.AppendUint64(o, z.Incarnation)
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
-			// string "caller"
-			o = append(o, 0xa6, 0x63, 0x61, 0x6c, 0x6c, 0x65, 0x72)
-			// map header, size 2
-			// string "link"
-			o = append(o, 0x82, 0xa4, 0x6c, 0x69, 0x6e, 0x6b)
-			o = msgp.AppendUint64(o, z.Caller.Link)
-			// string "n"
-			o = append(o, 0xa1, 0x6e)
-			o = msgp.AppendUint64(o, z.Caller.Number)
-		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
-			// string "key"
-			o = append(o, 0xa3, 0x6b, 0x65, 0x79)
-			o = msgp.AppendString(o, z.Key)
-		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
-			// string "weight"
-			o = append(o, 0xa6, 0x77, 0x65, 0x69, 0x67, 0x68, 0x74)
-			o = msgp.AppendInt(o, z.Weight)
-		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
-			// string "page"
-			o = append(o, 0xa4, 0x70, 0x61, 0x67, 0x65)
-			o = msgp.AppendString(o, z.Page)
-		}
-		if (zb0001Mask & 0x40) == 0 { // if not omitted
-			// string "broadcast"
-			o = append(o, 0xa9, 0x62, 0x72, 0x6f, 0x61, 0x64, 0x63, 0x61, 0x73, 0x74)
-			o = msgp.AppendUint64(o, z.Broadcast)
-		}
-		if (zb0001Mask & 0x80) == 0 { // if not omitted
-			// string "then"
-			o = append(o, 0xa4, 0x74, 0x68, 0x65, 0x6e)
-			o = msgp.AppendString(o, z.Then)
-		}
-		if (zb0001Mask & 0x100) == 0 { // if not omitted
-			// string "operator"
-			o = append(o, 0xa8, 0x6f, 0x70, 0x65, 0x72, 0x61, 0x74, 0x6f, 0x72)
-			o = msgp.AppendBool(o, z.Operator)
-		}
-	}
+	// array header, size 9
+	o = append(o, 0x99)
+	o = msgp.AppendString(o, z.Address)
+	o = msgp.AppendUint64(o, z.Incarnation)
+	// array header, size 2
+	o = append(o, 0x92)
+	o = msgp.AppendUint64(o, z.Caller.Link)
+	o = msgp.AppendUint64(o, z.Caller.Number)
+	o = msgp.AppendString(o, z.Key)
+	o = msgp.AppendInt(o, z.Weight)
+	o = msgp.AppendString(o, z.Page)
+	o = msgp.AppendUint64(o, z.Broadcast)
+	o = msgp.AppendString(o, z.Then)
+	o = msgp.AppendBool(o, z.Operator)
 	return
 }
 
 // UnmarshalMsg implements msgp.Unmarshaler
 func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	var field []byte
-	_ = field
 	var zb0001 uint32
-	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	zb0001, bts, err = msgp.ReadArrayHeaderBytes(bts)
 	if err != nil {
 		err = msgp.WrapError(err)
 		return
 	}
 	for zb0001 > 0 {
-		zb0001--
-		field, bts, err = msgp.ReadMapKeyZC(bts)
+		z.Address, bts, err = msgp.ReadStringBytes(bts)
 		if err != nil {
-			err = msgp.WrapError(err)
+			err = msgp.WrapError(err, "Address")
 			return
 		}
-		switch msgp.UnsafeString(field) {
-		case "address":
-			z.Address, bts, err = msgp.ReadStringBytes(bts)
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Incarnation, bts, err = msgp.ReadUint64Bytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Incarnation")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		var zb0002 uint32
+		zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Caller")
+			return
+		}
+		for zb0002 > 0 {
+			z.Caller.Link, bts, err = msgp.ReadUint64Bytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Address")
+				err = msgp.WrapError(err, "Caller", "Link")
 				return
 			}
-		case "inc":
-			z.Incarnation, bts, err = msgp.ReadUint64Bytes(bts)
+			if zb0002--; zb0002 == 0 {
+				break
+			}
+			z.Caller.Number, bts, err = msgp.ReadUint64Bytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Incarnation")
+				err = msgp.WrapError(err, "Caller", "Number")
 				return
 			}
-		case "caller":
-			var zb0002 uint32
-			zb0002, bts, err = msgp.ReadMapHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Caller")
-				return
+			if zb0002--; zb0002 == 0 {
+				break
 			}
-			for zb0002 > 0 {
-				zb0002--
-				field, bts, err = msgp.ReadMapKeyZC(bts)
+			for ; zb0002 > 0; zb0002-- {
+				bts, err = msgp.Skip(bts)
 				if err != nil {
-					err = msgp.WrapError(err, "Caller")
+					err = msgp.WrapError(err)
 					return
 				}
-				switch msgp.UnsafeString(field) {
-				case "link":
-					z.Caller.Link, bts, err = msgp.ReadUint64Bytes(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Caller", "Link")
-						return
-					}
-				case "n":
-					z.Caller.Number, bts, err = msgp.ReadUint64Bytes(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Caller", "Number")
-						return
-					}
-				default:
-					bts, err = msgp.Skip(bts)
-					if err != nil {
-						err = msgp.WrapError(err, "Caller")
-						return
-					}
-				}
 			}
-		case "key":
-			z.Key, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Key")
-				return
-			}
-		case "weight":
-			z.Weight, bts, err = msgp.ReadIntBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Weight")
-				return
-			}
-		case "page":
-			z.Page, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Page")
-				return
-			}
-		case "broadcast":
-			z.Broadcast, bts, err = msgp.ReadUint64Bytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Broadcast")
-				return
-			}
-		case "then":
-			z.Then, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Then")
-				return
-			}
-		case "operator":
-			z.Operator, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Operator")
-				return
-			}
-		default:
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Key, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Key")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Weight, bts, err = msgp.ReadIntBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Weight")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Page, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Page")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Broadcast, bts, err = msgp.ReadUint64Bytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Broadcast")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Then, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Then")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Operator, bts, err = msgp.ReadBoolBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Operator")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		for ; zb0001 > 0; zb0001-- {
 			bts, err = msgp.Skip(bts)
 			if err != nil {
 				err = msgp.WrapError(err)
@@ -978,7 +838,7 @@ func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Origin) Msgsize() (s int) {
-	s = 1 + 8 + msgp.StringPrefixSize + len(z.Address) + 4 + msgp.Uint64Size + 7 + 1 + 5 + msgp.Uint64Size + 2 + msgp.Uint64Size + 4 + msgp.StringPrefixSize + len(z.Key) + 7 + msgp.IntSize + 5 + msgp.StringPrefixSize + len(z.Page) + 10 + msgp.Uint64Size + 5 + msgp.StringPrefixSize + len(z.Then) + 9 + msgp.BoolSize
+	s = 1 + msgp.StringPrefixSize + len(z.Address) + msgp.Uint64Size + 1 + msgp.Uint64Size + msgp.Uint64Size + msgp.StringPrefixSize + len(z.Key) + msgp.IntSize + msgp.StringPrefixSize + len(z.Page) + msgp.Uint64Size + msgp.StringPrefixSize + len(z.Then) + msgp.BoolSize
 	return
 }
 
@@ -1341,142 +1201,95 @@ func (z *Recipients) Msgsize() (s int) {
 // MarshalMsg implements msgp.Marshaler
 func (z *Reply) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.Require(b, z.Msgsize())
-	// check for omitted fields
-	zb0001Len := uint32(6)
-	var zb0001Mask uint8 /* 6 bits */
-	_ = zb0001Mask
-	if z.Next == "" {
-		zb0001Len--
-		zb0001Mask |= 0x2
+	// array header, size 6
+	o = append(o, 0x96)
+	o, err = z.Call.MarshalMsg(o)
+	if err != nil {
+		err = msgp.WrapError(err, "Call")
+		return
 	}
-	if z.Reserved == false {
-		zb0001Len--
-		zb0001Mask |= 0x4
+	o = msgp.AppendString(o, z.Next)
+	o = msgp.AppendBool(o, z.Reserved)
+	o = msgp.AppendArrayHeader(o, uint32(len(z.Namesakes)))
+	for za0001 := range z.Namesakes {
+		o = msgp.AppendString(o, z.Namesakes[za0001])
 	}
-	if z.Namesakes == nil {
-		zb0001Len--
-		zb0001Mask |= 0x8
-	}
-	if z.Observed == false {
-		zb0001Len--
-		zb0001Mask |= 0x10
-	}
-	if z.Ended == false {
-		zb0001Len--
-		zb0001Mask |= 0x20
-	}
-	// variable map header, size zb0001Len
-	o = append(o, 0x80|uint8(zb0001Len))
-
-	// skip if no fields are to be emitted
-	if zb0001Len != 0 {
-		// string "call"
-		o = append(o, 0xa4, 0x63, 0x61, 0x6c, 0x6c)
-		o, err = z.Call.MarshalMsg(o)
-		if err != nil {
-			err = msgp.WrapError(err, "Call")
-			return
-		}
-		if (zb0001Mask & 0x2) == 0 { // if not omitted
-			// string "next"
-			o = append(o, 0xa4, 0x6e, 0x65, 0x78, 0x74)
-			o = msgp.AppendString(o, z.Next)
-		}
-		if (zb0001Mask & 0x4) == 0 { // if not omitted
-			// string "reserved"
-			o = append(o, 0xa8, 0x72, 0x65, 0x73, 0x65, 0x72, 0x76, 0x65, 0x64)
-			o = msgp.AppendBool(o, z.Reserved)
-		}
-		if (zb0001Mask & 0x8) == 0 { // if not omitted
-			// string "namesakes"
-			o = append(o, 0xa9, 0x6e, 0x61, 0x6d, 0x65, 0x73, 0x61, 0x6b, 0x65, 0x73)
-			o = msgp.AppendArrayHeader(o, uint32(len(z.Namesakes)))
-			for za0001 := range z.Namesakes {
-				o = msgp.AppendString(o, z.Namesakes[za0001])
-			}
-		}
-		if (zb0001Mask & 0x10) == 0 { // if not omitted
-			// string "observed"
-			o = append(o, 0xa8, 0x6f, 0x62, 0x73, 0x65, 0x72, 0x76, 0x65, 0x64)
-			o = msgp.AppendBool(o, z.Observed)
-		}
-		if (zb0001Mask & 0x20) == 0 { // if not omitted
-			// string "ended"
-			o = append(o, 0xa5, 0x65, 0x6e, 0x64, 0x65, 0x64)
-			o = msgp.AppendBool(o, z.Ended)
-		}
-	}
+	o = msgp.AppendBool(o, z.Observed)
+	o = msgp.AppendBool(o, z.Ended)
 	return
 }
 
 // UnmarshalMsg implements msgp.Unmarshaler
 func (z *Reply) UnmarshalMsg(bts []byte) (o []byte, err error) {
-	var field []byte
-	_ = field
 	var zb0001 uint32
-	zb0001, bts, err = msgp.ReadMapHeaderBytes(bts)
+	zb0001, bts, err = msgp.ReadArrayHeaderBytes(bts)
 	if err != nil {
 		err = msgp.WrapError(err)
 		return
 	}
 	for zb0001 > 0 {
-		zb0001--
-		field, bts, err = msgp.ReadMapKeyZC(bts)
+		bts, err = z.Call.UnmarshalMsg(bts)
 		if err != nil {
-			err = msgp.WrapError(err)
+			err = msgp.WrapError(err, "Call")
 			return
 		}
-		switch msgp.UnsafeString(field) {
-		case "call":
-			bts, err = z.Call.UnmarshalMsg(bts)
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Next, bts, err = msgp.ReadStringBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Next")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Reserved, bts, err = msgp.ReadBoolBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Reserved")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		var zb0002 uint32
+		zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Namesakes")
+			return
+		}
+		if cap(z.Namesakes) >= int(zb0002) {
+			z.Namesakes = (z.Namesakes)[:zb0002]
+		} else {
+			z.Namesakes = make([]string, zb0002)
+		}
+		for za0001 := range z.Namesakes {
+			z.Namesakes[za0001], bts, err = msgp.ReadStringBytes(bts)
 			if err != nil {
-				err = msgp.WrapError(err, "Call")
+				err = msgp.WrapError(err, "Namesakes", za0001)
 				return
 			}
-		case "next":
-			z.Next, bts, err = msgp.ReadStringBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Next")
-				return
-			}
-		case "reserved":
-			z.Reserved, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Reserved")
-				return
-			}
-		case "namesakes":
-			var zb0002 uint32
-			zb0002, bts, err = msgp.ReadArrayHeaderBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Namesakes")
-				return
-			}
-			if cap(z.Namesakes) >= int(zb0002) {
-				z.Namesakes = (z.Namesakes)[:zb0002]
-			} else {
-				z.Namesakes = make([]string, zb0002)
-			}
-			for za0001 := range z.Namesakes {
-				z.Namesakes[za0001], bts, err = msgp.ReadStringBytes(bts)
-				if err != nil {
-					err = msgp.WrapError(err, "Namesakes", za0001)
-					return
-				}
-			}
-		case "observed":
-			z.Observed, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Observed")
-				return
-			}
-		case "ended":
-			z.Ended, bts, err = msgp.ReadBoolBytes(bts)
-			if err != nil {
-				err = msgp.WrapError(err, "Ended")
-				return
-			}
-		default:
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Observed, bts, err = msgp.ReadBoolBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Observed")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		z.Ended, bts, err = msgp.ReadBoolBytes(bts)
+		if err != nil {
+			err = msgp.WrapError(err, "Ended")
+			return
+		}
+		if zb0001--; zb0001 == 0 {
+			break
+		}
+		for ; zb0001 > 0; zb0001-- {
 			bts, err = msgp.Skip(bts)
 			if err != nil {
 				err = msgp.WrapError(err)
@@ -1490,10 +1303,10 @@ func (z *Reply) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Reply) Msgsize() (s int) {
-	s = 1 + 5 + z.Call.Msgsize() + 5 + msgp.StringPrefixSize + len(z.Next) + 9 + msgp.BoolSize + 10 + msgp.ArrayHeaderSize
+	s = 1 + z.Call.Msgsize() + msgp.StringPrefixSize + len(z.Next) + msgp.BoolSize + msgp.ArrayHeaderSize
 	for za0001 := range z.Namesakes {
 		s += msgp.StringPrefixSize + len(z.Namesakes[za0001])
 	}
-	s += 9 + msgp.BoolSize + 6 + msgp.BoolSize
+	s += msgp.BoolSize + msgp.BoolSize
 	return
 }

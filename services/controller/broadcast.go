@@ -14,7 +14,7 @@ import (
 const maxBroadcasts = 64
 
 // broadcast sends one message to many. It gets the addressees from the registry
-// a page at a time, and sends to one at each of its deadlines, so that it takes
+// a page at a time, and sends to a few at each of its deadlines, so that it takes
 // turns with other work.
 type broadcast struct {
 	partition.Timer
@@ -27,6 +27,8 @@ type broadcast struct {
 	// The page is not stored: a new owner asks for it again.
 	page   *wire.Recipients
 	asking bool
+	// sending puts off the storing of progress until a step's end.
+	sending, ended bool
 }
 
 func (b *broadcast) key(part byte) []byte {
@@ -106,7 +108,7 @@ func (b *broadcast) advance() {
 		c.tx.Post(wire.RegistryPlace, wire.KindRecipients, &wire.Recipients{
 			Sender: b.origin(), Law: b.seat.community.name, Node: b.record.Request.Node, Topic: b.message.Topic, After: progress.After,
 		})
-	case b.page != nil && progress.Open*wire.SendWeight(b.message.Text) < wire.MaxUnanswered:
+	case b.page != nil && b.hasRoom():
 		c.tx.Soon(b)
 	}
 }
@@ -127,7 +129,7 @@ func (c *Controller) receiveRecipients(page *wire.Recipients) error {
 // Owner returns the agent whose turn the broadcast uses.
 func (b *broadcast) Owner() uint64 { return b.seat.agent.Incarnation }
 
-// Due sends to the next addressee.
+// Due sends to the next few addressees.
 func (b *broadcast) Due() {
 	s, c := b.seat, b.seat.controller
 	defer c.finishInput()
@@ -140,24 +142,34 @@ func (b *broadcast) Due() {
 		c.tx.Soon(b) // earlier sends go first
 		return
 	}
-	if len(b.page.Addresses) == 0 {
-		b.progress.After, b.progress.Listed, b.page = b.page.Through, b.page.Through == "", nil
-		b.storeProgress()
-		return
-	}
-	m := &c.sending
-	*m = b.message
-	m.To, m.Origin, b.page.Addresses = b.page.Addresses[0], b.origin(), b.page.Addresses[1:]
-	b.progress.After = m.To
-	b.progress.Open++
 	s.bind(g)
-	b.storeProgress()
-	if fate := c.ruler.Send(s, m); fate.Receipt.Status != 0 {
-		c.conclude(&m.Origin, &fate.Receipt, false)
+	b.sending = true
+	for len(b.page.Addresses) > 0 && c.work < localWork/2 && b.hasRoom() && !b.ended {
+		m := &c.sending
+		*m = b.message
+		m.To, m.Origin, b.page.Addresses = b.page.Addresses[0], b.origin(), b.page.Addresses[1:]
+		b.progress.After = m.To
+		b.progress.Open++
+		c.work += len(m.Text) / 64
+		if fate := c.ruler.Send(s, m); fate.Receipt.Status != 0 {
+			c.conclude(&m.Origin, &fate.Receipt, false)
+		}
+		c.arriveLocally()
 	}
+	if b.sending = false; len(b.page.Addresses) == 0 {
+		b.progress.After, b.progress.Listed, b.page = b.page.Through, b.page.Through == "", nil
+	}
+	b.storeProgress()
+}
+
+func (b *broadcast) hasRoom() bool {
+	return b.progress.Open*wire.SendWeight(b.message.Text) < wire.MaxUnanswered
 }
 
 func (b *broadcast) storeProgress() {
+	if b.sending || b.ended {
+		return
+	}
 	b.seat.controller.tx.Put(b.key(1), &b.progress)
 	b.advance()
 }
@@ -175,6 +187,7 @@ func (b *broadcast) count(receipt *wire.Receipt) {
 
 func (b *broadcast) end(kind wire.Kind, answer msgp.Marshaler) {
 	s, c := b.seat, b.seat.controller
+	b.ended = true
 	c.tx.Cancel(b)
 	c.tx.Delete(b.key(0))
 	c.tx.Delete(b.key(1))

@@ -57,6 +57,7 @@ func (c *Controller) callSpace(from *seat, place wire.Place, m *agent.Message) {
 		from.usesSpaces = true
 		from.store()
 	}
+	m.From, m.LawHash, m.Attrs = "", "", "" // a space goes by the origin alone
 	c.tx.Post(place, wire.KindEnvelope, &m.Envelope)
 }
 
@@ -107,6 +108,7 @@ func (c *Controller) receiveReply(from wire.Place, reply *wire.Reply) error {
 	}
 	var fate agent.Fate
 	if s := c.seatOf(&m.Origin); s != nil {
+		m.LawHash = s.community.judge.Law().Hash
 		fate = c.ruler.Answer(s, &m)
 	} else {
 		fate = c.missAgent(&m)

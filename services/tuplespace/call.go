@@ -218,7 +218,7 @@ func (s *Service) conclude(c *call, name string, result term.Term, reply wire.Re
 
 func (s *Service) reply(c *call, text string, reply wire.Reply) {
 	reply.Call = *c.envelope
-	reply.Call.From, reply.Call.Text, reply.Call.Attrs, reply.Call.Origin.Then = "", text, "", ""
+	reply.Call.Text, reply.Call.Origin.Then = text, ""
 	if reply.Observed {
 		reply.Call.ID, reply.Call.Chain = wire.ID{}, wire.Chain{}
 	}
