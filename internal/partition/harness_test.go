@@ -60,6 +60,7 @@ func (l *ledger) Restore(key string, value []byte) error {
 }
 
 func (l *ledger) Start()             {}
+func (l *ledger) Measure()           {}
 func (l *ledger) Stop()              {}
 func (l *ledger) Admit(string) error { return nil }
 func (l *ledger) Lost(*Link)         { l.lost.Add(1) }

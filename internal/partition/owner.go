@@ -121,6 +121,7 @@ func (o *owner) commit() {
 	if !b.urgent || !o.inFlight.IsZero() {
 		return
 	}
+	tx.service.Measure()
 	tx.sealLinks()
 	snapshot, _ := o.upkeep.latest()
 	b.header = header{epoch: o.epoch, time: tx.now, serial: tx.serial, snapshot: snapshot}

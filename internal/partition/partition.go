@@ -140,6 +140,7 @@ func (p *Partition) tryOwning(ctx context.Context) error {
 		p.metrics.owned.Set(1)
 		defer p.metrics.owned.Set(0)
 		o.tx.service.Start()
+		o.tx.service.Measure()
 		p.owned.Store(true)
 		defer p.owned.Store(false)
 		return o.run(owning)

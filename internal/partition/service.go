@@ -35,6 +35,9 @@ type Service interface {
 	Receive(from wire.Place, item wire.Item) error
 	// Lost says that a client has closed its link or fallen silent.
 	Lost(link *Link)
+	// Measure updates the service's metrics. It is called before each commit,
+	// so that no message pays for them.
+	Measure()
 	// Stop is called when the ownership has ended. The Tx is dead by then.
 	Stop()
 }

@@ -19,10 +19,11 @@ import (
 
 // community is the agents under one law's name, and the law's current version.
 type community struct {
-	name    string
-	serial  uint64
-	judge   *law.Judge
-	rulings [wire.Unruled + 1]prometheus.Counter
+	name      string
+	serial    uint64
+	judge     *law.Judge
+	rulings   [wire.Unruled + 1]prometheus.Counter
+	uncounted [wire.Unruled + 1]int32
 }
 
 func (c *Controller) putLaw(version *wire.Law) error {

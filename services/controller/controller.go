@@ -33,11 +33,13 @@ type Config struct {
 
 // Controller is one partition's agents. It implements [partition.Service].
 type Controller struct {
-	config  Config
-	tx      *partition.Tx
-	ruler   *agent.Ruler
-	gauges  gauges
-	voidLog *rate.Limiter
+	config Config
+	tx     *partition.Tx
+	ruler  *agent.Ruler
+	gauges gauges
+	// uncounted are the communities with rulings that the metrics do not show yet.
+	uncounted []*community
+	voidLog   *rate.Limiter
 
 	communities map[string]*community
 	grants      map[string]*grant
@@ -184,7 +186,20 @@ func (c *Controller) Receive(from wire.Place, item wire.Item) error {
 func (c *Controller) finishInput() {
 	c.arriveLocally()
 	c.work = 0
+}
+
+// Measure updates the gauges, and the counts of rulings.
+func (c *Controller) Measure() {
 	c.gauges.set(len(c.seats), len(c.deadlines), c.usage)
+	for _, members := range c.uncounted {
+		for verdict, count := range members.uncounted {
+			if count > 0 {
+				members.rulings[verdict].Add(float64(count))
+			}
+		}
+		clear(members.uncounted[:])
+	}
+	c.uncounted = c.uncounted[:0]
 }
 
 // request is a client's item, and who sent it.

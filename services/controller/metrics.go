@@ -44,23 +44,17 @@ func (m *Metrics) rulingsFor(lawName string) (counters [wire.Unruled + 1]prometh
 }
 
 // gauges are one partition's, in the order of set's values.
-type gauges struct {
-	metrics [5]prometheus.Gauge
-	shown   [5]int64
-}
+type gauges [5]prometheus.Gauge
 
 func (m *Metrics) gaugesFor(place wire.Place) (g gauges) {
 	for i, vector := range []*prometheus.GaugeVec{m.agents, m.obligations, m.parked, m.mail, m.size} {
-		g.metrics[i] = vector.WithLabelValues(place.String())
+		g[i] = vector.WithLabelValues(place.String())
 	}
 	return g
 }
 
 func (g *gauges) set(agents, obligations int, u usage) {
 	for i, value := range [...]int64{int64(agents), int64(obligations), int64(u.parked), int64(u.mail), u.size} {
-		if value != g.shown[i] {
-			g.shown[i] = value
-			g.metrics[i].Set(float64(value))
-		}
+		g[i].Set(float64(value))
 	}
 }

@@ -109,7 +109,9 @@ func (s *seat) record(event *wire.Event) {
 	c := s.controller
 	event.Law = s.community.serial
 	c.tx.Note(event)
-	s.community.rulings[event.Verdict].Inc()
+	if s.community.uncounted[event.Verdict]++; s.community.uncounted[event.Verdict] == 1 {
+		c.uncounted = append(c.uncounted, s.community)
+	}
 	if event.Verdict == wire.Void && c.voidLog.Allow() {
 		c.config.Log.Warn("a ruling is void", "agent", event.Agent, "event", law.EventKind(event.Kind),
 			"id", event.ID, "law", s.community.name, "line", event.Line, "reason", event.Reason)

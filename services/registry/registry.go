@@ -123,6 +123,9 @@ func (r *Registry) Start() {
 	}
 }
 
+// Measure does nothing: the registry has no metrics of its own.
+func (r *Registry) Measure() {}
+
 // Stop closes the gate, which another owner now keeps.
 func (r *Registry) Stop() { r.config.Gate.close() }
 

@@ -166,7 +166,6 @@ func (t *tuple) remove() {
 // against a holder.
 func (t *tuple) Due() {
 	s := t.service
-	defer s.showGauges()
 	h, graceEnd := t.status.Hold, s.tx.Resumed()+s.config.Grace.Milliseconds()
 	switch {
 	case h == nil:

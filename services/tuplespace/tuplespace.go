@@ -123,13 +123,14 @@ func (s *Service) Restore(key string, value []byte) error {
 	}
 }
 
-// Start shows what was restored.
-func (s *Service) Start() { s.showGauges() }
+// Start does nothing: restoring has set every deadline.
+func (s *Service) Start() {}
 
 // Stop zeroes the gauges, which now belong to another owner.
 func (s *Service) Stop() { s.gauges.set(0, 0, 0) }
 
-func (s *Service) showGauges() { s.gauges.set(len(s.tuples), len(s.waiters), len(s.leases)) }
+// Measure updates the gauges.
+func (s *Service) Measure() { s.gauges.set(len(s.tuples), len(s.waiters), len(s.leases)) }
 
 // Admit refuses every client: the only way in is through a law.
 func (s *Service) Admit(string) error {
@@ -144,7 +145,6 @@ func (s *Service) Lost(*partition.Link) {}
 
 // Receive takes an item from a controller.
 func (s *Service) Receive(from wire.Place, item wire.Item) error {
-	defer s.showGauges()
 	switch item.Kind {
 	case wire.KindEnvelope:
 		return wire.Handle(item, func(envelope *wire.Envelope) error { return s.takeCall(from.Index, envelope) })

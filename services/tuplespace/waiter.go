@@ -138,7 +138,6 @@ func (w *waiter) abandon() {
 // Due ends the wait, unless a take's only match is reserved and may yet be released.
 func (w *waiter) Due() {
 	s := w.service
-	defer s.showGauges()
 	if w.name == "take" {
 		if held := s.first(w.space, reserved, w.template, 0); held != nil {
 			held.blocked = append(held.blocked, w)
