@@ -6,19 +6,41 @@ import "github.com/comity/comity/pkg/term"
 // work: the New of take(Template,[then(New)]) or of complete(Lease,New). The
 // controller has the law rule on that write first. It is nil if there is none.
 func WrittenBy(request term.Term) term.Term {
+	if place := placeOfWritten(request); place != nil {
+		return *place
+	}
+	return nil
+}
+
+// WithWritten returns a request that has a [WrittenBy], with another in its place.
+func WithWritten(request, tuple term.Term) term.Term {
+	request = term.Clone(request)
+	*placeOfWritten(request) = tuple
+	return request
+}
+
+func placeOfWritten(request term.Term) *term.Term {
 	call, ok := request.(*term.Compound)
 	if !ok || len(call.Args) != 2 {
 		return nil
 	}
 	if _, isNull := call.Args[1].(term.Null); call.Name == "complete" && !isNull {
-		return call.Args[1]
+		return &call.Args[1]
 	}
 	if options, _ := call.Args[1].(term.List); call.Name == "take" {
 		for _, option := range options {
 			if then, ok := option.(*term.Compound); ok && then.Name == "then" && len(then.Args) == 1 {
-				return then.Args[0]
+				return &then.Args[0]
 			}
 		}
+	}
+	return nil
+}
+
+// Arguments returns those of a compound with a name and an arity, or nil.
+func Arguments(t term.Term, name string, arity int) []term.Term {
+	if compound, ok := t.(*term.Compound); ok && compound.Name == name && len(compound.Args) == arity {
+		return compound.Args
 	}
 	return nil
 }

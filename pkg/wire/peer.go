@@ -30,8 +30,8 @@ type Origin struct {
 	Page string
 	// Broadcast, if it is set, is the one whose tally the receipt goes to.
 	Broadcast uint64
-	// Then is the write that goes with a call to a space, as the law forwarded it.
-	Then string
+	// WriteOptions are those that the law gave the write that goes with a call to a space.
+	WriteOptions string
 	// Operator says that the operator's token made that call.
 	Operator bool
 }

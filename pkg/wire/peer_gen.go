@@ -712,7 +712,7 @@ func (z *Origin) MarshalMsg(b []byte) (o []byte, err error) {
 	o = msgp.AppendInt(o, z.Weight)
 	o = msgp.AppendString(o, z.Page)
 	o = msgp.AppendUint64(o, z.Broadcast)
-	o = msgp.AppendString(o, z.Then)
+	o = msgp.AppendString(o, z.WriteOptions)
 	o = msgp.AppendBool(o, z.Operator)
 	return
 }
@@ -808,9 +808,9 @@ func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
 		if zb0001--; zb0001 == 0 {
 			break
 		}
-		z.Then, bts, err = msgp.ReadStringBytes(bts)
+		z.WriteOptions, bts, err = msgp.ReadStringBytes(bts)
 		if err != nil {
-			err = msgp.WrapError(err, "Then")
+			err = msgp.WrapError(err, "WriteOptions")
 			return
 		}
 		if zb0001--; zb0001 == 0 {
@@ -838,7 +838,7 @@ func (z *Origin) UnmarshalMsg(bts []byte) (o []byte, err error) {
 
 // Msgsize returns an upper bound estimate of the number of bytes occupied by the serialized message
 func (z *Origin) Msgsize() (s int) {
-	s = 1 + msgp.StringPrefixSize + len(z.Address) + msgp.Uint64Size + 1 + msgp.Uint64Size + msgp.Uint64Size + msgp.StringPrefixSize + len(z.Key) + msgp.IntSize + msgp.StringPrefixSize + len(z.Page) + msgp.Uint64Size + msgp.StringPrefixSize + len(z.Then) + msgp.BoolSize
+	s = 1 + msgp.StringPrefixSize + len(z.Address) + msgp.Uint64Size + 1 + msgp.Uint64Size + msgp.Uint64Size + msgp.StringPrefixSize + len(z.Key) + msgp.IntSize + msgp.StringPrefixSize + len(z.Page) + msgp.Uint64Size + msgp.StringPrefixSize + len(z.WriteOptions) + msgp.BoolSize
 	return
 }
 

@@ -30,17 +30,34 @@ func (s *seat) prepareCall(m *agent.Message) bool {
 	write := *m
 	write.Term = term.New("write", written, term.List{})
 	write.Text = write.Term.String()
-	c.heldWrite = &m.Origin.Then
+	var ruled term.Term
+	c.heldWrite = &ruled
 	fate := c.ruler.Send(s, &write)
 	c.heldWrite = nil
-	if fate.Receipt.Status == 0 && fate.Quit {
+	args := query.Arguments(ruled, "write", 2)
+	if fate.Receipt.Status == 0 && (fate.Quit || args == nil) {
 		fate.Receipt.Status, fate.Receipt.Side = wire.Handled, wire.SenderSide
 	}
 	if fate.Receipt.Status != 0 {
-		m.Origin.Then = ""
 		c.conclude(&m.Origin, &fate.Receipt, false)
+		return false
 	}
-	return fate.Receipt.Status == 0
+	// The call goes on with what the law made of the write, which it may change again.
+	m.Term, m.Origin.WriteOptions = query.WithWritten(m.Term, args[0]), args[1].String()
+	m.Text = m.Term.String()
+	return true
+}
+
+// givesTuple reports whether a take's answer, as a law delivered it, still hands a tuple over.
+func givesTuple(answer string) bool {
+	parsed, _ := term.ParseBuilt(answer)
+	args := query.Arguments(parsed, "ok", 2)
+	if args == nil {
+		return false
+	}
+	entry, _ := args[1].(term.Map)
+	_, given := entry.Get("tuple")
+	return given
 }
 
 func (c *Controller) spaceUserKey(link uint64) []byte {
@@ -50,7 +67,7 @@ func (c *Controller) spaceUserKey(link uint64) []byte {
 // callSpace forwards a call to a space.
 func (c *Controller) callSpace(from *seat, place wire.Place, m *agent.Message) {
 	if c.heldWrite != nil && m.Awaited() {
-		*c.heldWrite = m.Text
+		*c.heldWrite = m.Term
 		return
 	}
 	if !from.usesSpaces {
@@ -115,13 +132,14 @@ func (c *Controller) receiveReply(from wire.Place, reply *wire.Reply) error {
 	}
 	delivered := fate.Receipt.Status == wire.Delivered
 	if delivered {
-		fate.Receipt.Next, fate.Receipt.Namesakes, fate.Receipt.Reserved = reply.Next, reply.Namesakes, reply.Reserved
+		fate.Receipt.Next, fate.Receipt.Namesakes = reply.Next, reply.Namesakes
+		fate.Receipt.Reserved = reply.Reserved && (fate.Receipt.Answer == m.Text || givesTuple(fate.Receipt.Answer))
 	}
 	switch {
 	case !reply.Reserved:
 	case !m.Awaited() && (delivered || fate.Receipt.Status == wire.Handled):
 		c.tx.Post(from, wire.KindSettlement, &wire.Settlement{Confirm: m.ID, Incarnation: m.Origin.Incarnation})
-	case !delivered || c.tx.Link(caller.Link) == nil:
+	case !fate.Receipt.Reserved || c.tx.Link(caller.Link) == nil:
 		c.tx.Post(from, wire.KindSettlement, &wire.Settlement{Release: m.ID})
 	}
 	if !reply.Observed {

@@ -57,7 +57,7 @@ type Controller struct {
 	oldDetours uint64
 
 	// heldWrite, while it is set, gets the write that a law forwards, in place of its space.
-	heldWrite *string
+	heldWrite *term.Term
 
 	restoring *seat
 	// These are reused, so that a message allocates as little as it can.

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/comity/comity/internal/agent"
+	"github.com/comity/comity/internal/query"
 	"github.com/comity/comity/pkg/term"
 	"github.com/comity/comity/pkg/wire"
 )
@@ -49,6 +50,9 @@ func (s *seat) send(caller wire.Caller, send *wire.Send) (err error) {
 		Caller: caller, Key: send.Key, Weight: send.Weight(), Page: send.Page,
 	}
 	_, toSpace := wire.SpaceName(send.To)
+	if toSpace && send.Key != "" && query.Arguments(m.Term, "take", 2) != nil {
+		return wire.ErrBadRequest.Withf("a take cannot have an idempotency key; to survive a lost answer, take with a lease")
+	}
 	if m.Origin.Weight == 0 {
 		if err := s.grant.mustHaveRoom("waits", s.grant.used.Waits, s.grant.Quota.Waits); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package tuplespace
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -43,16 +44,11 @@ func (s *Service) parseCall(controller uint16, envelope *wire.Envelope) (c *call
 	if written == nil {
 		return c, nil, nil
 	}
-	// What the law made of the write stands, where it was asked.
-	write := term.New("write", written, term.List{})
-	if ruled := envelope.Origin.Then; ruled != "" {
-		if write, err = term.ParseBuilt(ruled); err != nil {
-			return nil, nil, err
-		}
+	options, err := term.ParseBuilt(cmp.Or(envelope.Origin.WriteOptions, "[]"))
+	if err != nil {
+		return nil, nil, err
 	}
-	if c.then, why = parseRequest(write); why == nil && c.then.name != "write" {
-		why = fail("badArguments", "the law rewrote the write as another request")
-	}
+	c.then, why = parseRequest(term.New("write", written, options))
 	return c, why, nil
 }
 
@@ -218,7 +214,7 @@ func (s *Service) conclude(c *call, name string, result term.Term, reply wire.Re
 
 func (s *Service) reply(c *call, text string, reply wire.Reply) {
 	reply.Call = *c.envelope
-	reply.Call.Text, reply.Call.Origin.Then = text, ""
+	reply.Call.Text, reply.Call.Origin.WriteOptions = text, ""
 	if reply.Observed {
 		reply.Call.ID, reply.Call.Chain = wire.ID{}, wire.Chain{}
 	}

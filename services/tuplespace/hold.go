@@ -62,6 +62,53 @@ func (t *tuple) registerHold(add bool) {
 	}
 }
 
+// patienceMs is how long a reservation that is not accepted keeps other takes
+// waiting: its caller may be dead. It doubles each time, so that callers who are
+// only slow cannot oust each other for ever.
+const patienceMs = 1000
+
+// contestableAt returns when another take may oust the reservation.
+func (t *tuple) contestableAt() int64 {
+	s := t.service
+	reservedAt := t.status.Hold.UntilMs - 2*s.config.Grace.Milliseconds()
+	return max(reservedAt, s.tx.Resumed()) + patienceMs<<min(t.ousted, 5)
+}
+
+// scheduleHold sets when the hold is next looked at.
+func (t *tuple) scheduleHold() {
+	switch tx, until := t.service.tx, t.status.Hold.UntilMs; {
+	case until == 0:
+		tx.Cancel(t)
+	case t.shelf() == reserved:
+		tx.Schedule(t, min(until, t.contestableAt()))
+	default:
+		tx.Schedule(t, until)
+	}
+}
+
+// reviewHold ends a hold that has run out or is ousted. Our own outage is never
+// held against a holder.
+func (t *tuple) reviewHold() {
+	s, h, now := t.service, t.status.Hold, t.service.tx.Now()
+	end := h.UntilMs
+	if resumed := s.tx.Resumed(); end-h.LeaseMs < resumed {
+		end = max(end, resumed+s.config.Grace.Milliseconds())
+	}
+	switch {
+	case now >= end:
+		t.abandon()
+	case t.shelf() != reserved:
+		s.tx.Schedule(t, end)
+	case now < t.contestableAt():
+		s.tx.Schedule(t, min(end, t.contestableAt()))
+	case len(t.waitersFor(takers, keysOf(t.value), true)) > 0:
+		t.ousted++
+		t.abandon()
+	default:
+		s.tx.Schedule(t, end)
+	}
+}
+
 // reserve answers a take with the tuple.
 func (t *tuple) reserve(c *call) {
 	s, status, entry := t.service, t.status, t.entry()

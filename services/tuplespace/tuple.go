@@ -36,6 +36,8 @@ type tuple struct {
 	// blocked are takes that are out of time, and wait only to see whether this
 	// tuple's reservation holds.
 	blocked []*waiter
+	// ousted counts the reservations that it has lost to other takes.
+	ousted uint8
 }
 
 func (t *tuple) key(part string) []byte {
@@ -128,15 +130,13 @@ func (t *tuple) become(status tupleStatus) {
 		s.index.shelve(t, before, false)
 		s.index.shelve(t, after, true)
 	}
-	// A held tuple's lifetime is looked at when the hold ends.
-	due := status.ExpiresMs
-	if status.Hold != nil {
-		due = status.Hold.UntilMs
-	}
-	if due == 0 {
+	switch {
+	case status.Hold != nil: // its lifetime is looked at when the hold ends
+		t.scheduleHold()
+	case status.ExpiresMs != 0:
+		s.tx.Schedule(t, status.ExpiresMs)
+	default:
 		s.tx.Cancel(t)
-	} else {
-		s.tx.Schedule(t, due)
 	}
 }
 
@@ -162,18 +162,12 @@ func (t *tuple) remove() {
 	s.count(t.space, -1, 0, -t.size)
 }
 
-// Due ends the tuple's hold, or else its life. Our own outage is never held
-// against a holder.
+// Due ends the tuple's life, or looks at its hold.
 func (t *tuple) Due() {
-	s := t.service
-	h, graceEnd := t.status.Hold, s.tx.Resumed()+s.config.Grace.Milliseconds()
-	switch {
-	case h == nil:
-		t.announce("expire")
-		t.remove()
-	case s.tx.Now() < graceEnd && h.UntilMs-h.LeaseMs < s.tx.Resumed():
-		s.tx.Schedule(t, graceEnd)
-	default:
-		t.abandon()
+	if t.status.Hold != nil {
+		t.reviewHold()
+		return
 	}
+	t.announce("expire")
+	t.remove()
 }

@@ -171,6 +171,38 @@ func TestATakeThatIsNotAcceptedConsumesNothing(t *testing.T) {
 	b.answered(loser, "noMatch")
 }
 
+func TestATakeWaitsOnlyASecondForACallerThatMayBeDead(t *testing.T) {
+	b := newBoard(t, four, "")
+	for _, wait := range []string{"0", "forever"} {
+		dead := b.begin(b.alice, "take([job],[wait(forever)])")
+		b.write("[job]")
+		alive := b.begin(b.bob, "take([job],[wait("+wait+")])")
+		b.Advance(time.Second)
+		if _, err := dead.Receipt(b.ctx); !errors.Is(err, client.ErrLapsed) {
+			t.Errorf("the ousted take gave %v", err)
+		}
+		b.answered(alive, `"tuple"`)
+	}
+}
+
+func TestWhatTheLawMakesOfACallOrItsAnswerStands(t *testing.T) {
+	b := newBoard(t, four, `arrived(S, ok(take([hidden], O), _), Y) :- do(deliver(S, error(take([hidden], O), noMatch), Y)).
+		sent(X, complete(L, [result, _]), Y) :- do(forward(X, complete(L, [result, redacted]), Y)).
+		sent(X, write([brief], _), Y) :- do(forward(X, write([brief], [ttl(1000)]), Y)).`)
+	b.write("[hidden]")
+	_, err := b.b.Take(b.ctx, parse("[hidden]"), 0)
+	b.fails(err, "no tuple matches")
+	_, err = b.bob.Send(b.ctx, "jobs@space", parse("take([_],[])"), client.WithKey("k"))
+	b.fails(err, "idempotency key")
+	b.must(b.b.Complete(b.ctx, b.take("[_]", "[hidden]", client.WithLease(time.Hour)).Lease, parse("[result,password]")))
+	b.holds("[[result,redacted]]")
+	_, err = b.b.Swap(b.ctx, parse("_"), parse("[brief]"), 0)
+	b.must(err)
+	b.holds("[[brief]]")
+	b.Advance(time.Second)
+	b.holds("[]")
+}
+
 func TestLifetimes(t *testing.T) {
 	b := newBoard(t, four, "")
 	b.write("[brief]", client.WithTTL(time.Second))

@@ -63,6 +63,8 @@ func (s *Service) wait(c *call) (why term.Term) {
 	if c.waitMs == 0 && c.name == "take" {
 		s.tx.Cancel(w)
 		w.Due()
+	} else if held := w.rival(); held != nil {
+		held.scheduleHold()
 	}
 	return nil
 }
@@ -79,7 +81,7 @@ func (s *Service) restoreWaiter(id uint64, record *waiterRecord) error {
 }
 
 func (s *Service) addWaiter(id uint64, c *call, untilMs int64) *waiter {
-	w := &waiter{call: c, service: s, id: id, size: int64(len(c.envelope.Text) + len(c.envelope.Origin.Then) + overhead)}
+	w := &waiter{call: c, service: s, id: id, size: int64(len(c.envelope.Text) + len(c.envelope.Origin.WriteOptions) + overhead)}
 	// It is filed under one key, and if possible one that no other waiter has,
 	// so that a write looks at few that it does not match.
 	keys := c.template.keys
@@ -135,14 +137,21 @@ func (w *waiter) abandon() {
 	}
 }
 
+// rival returns the oldest tuple that a take wants and another has reserved.
+func (w *waiter) rival() *tuple {
+	if w.name != "take" {
+		return nil
+	}
+	return w.service.first(w.space, reserved, w.template, 0)
+}
+
 // Due ends the wait, unless a take's only match is reserved and may yet be released.
 func (w *waiter) Due() {
 	s := w.service
-	if w.name == "take" {
-		if held := s.first(w.space, reserved, w.template, 0); held != nil {
-			held.blocked = append(held.blocked, w)
-			return
-		}
+	if held := w.rival(); held != nil {
+		held.blocked = append(held.blocked, w)
+		held.scheduleHold()
+		return
 	}
 	w.end()
 	s.noMatch(w.call)
