@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -186,6 +187,23 @@ func TestSnapshotsLetTheJournalBeTrimmed(t *testing.T) {
 	}
 }
 
+func TestReadingASnapshotEndsWithItsContext(t *testing.T) {
+	r := newRig(t)
+	j, name, random := r.journal(), snapshotName{epoch: 1, through: 1}, rand.New(rand.NewPCG(9, 10))
+	_, err := j.writeSnapshot(t.Context(), name, make([]byte, 3*snapshotChunkSize))
+	must(t, err)
+	for range 200 {
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Duration(random.IntN(5000))*time.Microsecond, cancel)
+		var ended atomic.Bool
+		go func() {
+			_, _ = j.readSnapshot(ctx, name)
+			ended.Store(true)
+		}()
+		eventually(t, "the read has ended", ended.Load)
+	}
+}
+
 func TestTheJournalIsNeverTrimmedPastASnapshot(t *testing.T) {
 	r := newRig(t)
 	r.start(0)
@@ -261,6 +279,7 @@ func TestATokensUnreadAnswersAreBounded(t *testing.T) {
 	r.start(0)
 	reader := r.link(0, "reader")
 	reader.ask("fill big 4000000")
+	reader.send(wire.Frame{Ack: reader.taken}) // or it too would be a link that does not read
 
 	// Each of these asks for 12 MB, and acknowledges nothing.
 	const deaf = 8

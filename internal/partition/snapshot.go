@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sort"
 	"time"
 
@@ -24,32 +23,38 @@ func (n snapshotName) String() string { return fmt.Sprintf("%d-%d", n.through, n
 
 // readSnapshot returns a snapshot's entries. The object store checks their digest.
 func (j *journal) readSnapshot(ctx context.Context, name snapshotName) ([]byte, error) {
-	var entries bytes.Buffer
 	if name.through == 0 {
 		return nil, nil
 	}
-	err := j.copySnapshot(ctx, name, &entries)
-	return entries.Bytes(), err
+	// A read of the object store notices its deadline, but not a cancel. So it
+	// is left behind, or a stop or a takeover would wait minutes for it.
+	var entries bytes.Buffer
+	ended := make(chan error, 1)
+	go func() { ended <- j.copySnapshot(ctx, name, &entries) }()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-ended:
+		if err != nil {
+			return nil, fmt.Errorf("read snapshot %s: %w", name, err)
+		}
+		return entries.Bytes(), nil
+	}
 }
 
-func (j *journal) copySnapshot(ctx context.Context, name snapshotName, to io.Writer) error {
+func (j *journal) copySnapshot(ctx context.Context, name snapshotName, to *bytes.Buffer) error {
 	// Without a deadline of ours the object store applies a short one.
 	ctx, cancel := context.WithTimeout(ctx, 10*storeTimeout)
 	defer cancel()
 	object, err := j.snapshots.Get(ctx, name.String())
-	if err == nil {
-		if buffer, ok := to.(*bytes.Buffer); ok {
-			if info, err := object.Info(); err == nil {
-				buffer.Grow(int(info.Size) + bytes.MinRead) // growing by steps would leave as much again in garbage
-			}
-		}
-		_, err = io.Copy(to, object)
-		err = errors.Join(err, object.Close())
-	}
 	if err != nil {
-		return fmt.Errorf("read snapshot %s: %w", name, err)
+		return err
 	}
-	return nil
+	if info, err := object.Info(); err == nil {
+		to.Grow(int(info.Size) + bytes.MinRead) // growing by steps would leave as much again in garbage
+	}
+	_, err = to.ReadFrom(object)
+	return errors.Join(err, object.Close())
 }
 
 // written describes a snapshot that is stored and verified.
@@ -72,7 +77,9 @@ func (j *journal) writeSnapshot(ctx context.Context, next snapshotName, entries 
 	if err != nil {
 		return written{}, fmt.Errorf("write snapshot %s: %w", next, err)
 	}
-	return written{next, int64(len(entries)), before.State.LastSeq + 1}, j.copySnapshot(ctx, next, io.Discard)
+	stored := written{next, int64(len(entries)), before.State.LastSeq + 1}
+	_, err = j.readSnapshot(ctx, next)
+	return stored, err
 }
 
 // dropSnapshots deletes all that was stored before a snapshot that the journal
